@@ -1,1 +1,22 @@
+//! Networks: views in, scores out.
+//!
+//! An [`Architecture`] builds a [`Graph`], which is plain data. An [`Executor`] holds a graph with
+//! its [`Weights`], and compiles a fused plan for whatever is asked of it.
 
+mod architectures;
+mod cpu;
+mod error;
+mod executor;
+pub mod graph;
+mod optimizer;
+mod pretrained;
+mod weights;
+
+pub use architectures::{Architecture, GraphSettings};
+pub use cpu::CpuExecutor;
+pub use error::{Error, Result};
+pub use executor::{Batch, Executor, Outputs, Precision, Request, StepOutcome};
+pub use graph::{EMBEDDING, Graph, LOGITS};
+pub use optimizer::{Optimizer, Update};
+pub use pretrained::{Hub, Pretrained};
+pub use weights::{Tensor, Weights};

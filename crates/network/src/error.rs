@@ -1,0 +1,34 @@
+use std::path::PathBuf;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("there is no {kind} named {name:?}; choose from {}", known.join(", "))]
+    UnknownName {
+        kind: &'static str,
+        name: String,
+        known: Vec<String>,
+    },
+    #[error("the file is not in the safetensors format, or is damaged ({0})")]
+    Safetensors(#[from] safetensors::SafeTensorError),
+    #[error("the weights do not fit this architecture: {0}")]
+    WrongWeights(String),
+    #[error(
+        "could not download the pretrained weights: {cause}.\n\
+         Without a network, fetch {url} on another machine and pass it with --weights FILE, \
+         or train from random weights with --weights none"
+    )]
+    Download { url: String, cause: String },
+    #[error("could not use {}: {source}. Set HF_HOME to a folder that can be written", path.display())]
+    Cache {
+        path: PathBuf,
+        source: std::io::Error,
+    },
+    #[error("could not reserve {megabytes} MB of memory; use a smaller --batch")]
+    OutOfMemory { megabytes: usize },
+    #[error("the loss is not a finite number")]
+    NonFiniteLoss,
+    #[error("{0}")]
+    Invalid(String),
+}

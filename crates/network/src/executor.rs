@@ -1,0 +1,81 @@
+//! What the rest of the program may ask of a network, whatever device it runs on.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Graph, LOGITS, Result, Tensor, Update, Weights};
+
+/// Owns a graph's weights, optimiser state and activations. Work runs in the caller's rayon pool.
+pub trait Executor: Send + Sync {
+    fn graph(&self) -> &Graph;
+
+    /// Runs any number of views with the running statistics and no dropout. A view's result does
+    /// not depend on the others.
+    fn run(&self, request: &Request) -> Result<Outputs>;
+
+    /// Learns from one batch. After an error the weights are not to be used.
+    fn train_step(&mut self, batch: &Batch, update: &Update) -> Result<StepOutcome>;
+
+    fn weights(&self) -> Weights;
+
+    /// Replaces the weights, and forgets the optimiser's state.
+    fn set_weights(&mut self, weights: &Weights) -> Result<()>;
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    /// Images are stored as bf16, and multiplied as bf16 where the processor can.
+    #[default]
+    Auto,
+    F32,
+}
+
+/// Which values and gradients are wanted, by layer name.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Request<'a> {
+    /// RGB bytes, `[views, size, size, 3]`. May be empty where supplied values are enough.
+    pub views: &'a [u8],
+    /// Values that stand in for their layers' own, `[views, height, width, channels]`.
+    pub supplied: &'a [(&'a str, &'a [f32])],
+    pub values: &'a [&'a str],
+    /// The layers with respect to which each view's score is differentiated.
+    pub gradients: &'a [&'a str],
+    /// `[views, classes]`, needed with `gradients`: a view's score is its logits times these.
+    pub score_weights: &'a [f32],
+}
+
+impl<'a> Request<'a> {
+    pub fn logits(views: &'a [u8]) -> Self {
+        Self {
+            views,
+            values: &[LOGITS],
+            ..Self::default()
+        }
+    }
+}
+
+/// In the request's order, each `[views, height, width, channels]`.
+#[derive(Debug, Clone)]
+pub struct Outputs {
+    pub values: Vec<Tensor>,
+    pub gradients: Vec<Tensor>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Batch<'a> {
+    /// RGB bytes, `[views, size, size, 3]`.
+    pub views: &'a [u8],
+    /// Each view's class.
+    pub labels: &'a [usize],
+    /// One per view, for dropout and stochastic depth.
+    pub seeds: &'a [u64],
+    pub label_smoothing: f32,
+}
+
+#[derive(Debug, Clone)]
+pub struct StepOutcome {
+    /// The mean cross-entropy before the step.
+    pub loss: f32,
+    /// `[views, classes]`, before the step.
+    pub logits: Vec<f32>,
+}

@@ -1,0 +1,227 @@
+//! A network's structure as unfused, immutable data.
+
+mod builder;
+
+use std::collections::BTreeMap;
+
+pub use builder::{Builder, Convolution};
+
+use crate::{Error, Result};
+
+/// The name of the class scores, before softmax.
+pub const LOGITS: &str = "logits";
+/// The name of the features that the head reads.
+pub const EMBEDDING: &str = "embedding";
+
+/// A node's place in [`Graph::nodes`], which also stands for the value that it computes.
+pub type NodeId = usize;
+/// A parameter's place in [`Graph::parameters`].
+pub type ParameterId = usize;
+
+#[derive(Debug, Clone)]
+pub struct Graph {
+    nodes: Vec<Node>,
+    parameters: Vec<Parameter>,
+    names: BTreeMap<String, NodeId>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Node {
+    /// The path of the module that returns this value in timm or torchvision.
+    pub name: String,
+    pub operation: Operation,
+    pub inputs: Vec<NodeId>,
+    pub shape: Shape,
+}
+
+/// The shape of one view's value, channels last. A vector is one pixel.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shape {
+    pub height: usize,
+    pub width: usize,
+    pub channels: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Operation {
+    /// The input: RGB bytes.
+    Views,
+    /// `(byte / 255 - mean) / deviation`.
+    Normalize(Normalization),
+    /// A linear layer is a convolution of one pixel.
+    Convolution {
+        window: Window,
+        depthwise: bool,
+        weight: ParameterId,
+        bias: Option<ParameterId>,
+    },
+    BatchNorm(BatchNorm),
+    Activation(Activation),
+    /// The mean over all pixels.
+    GlobalPool,
+    /// An image times a vector with one factor per channel.
+    Gate,
+    Add,
+    /// In training, zeroes each channel of each view with this probability.
+    Dropout(f32),
+    /// In training, zeroes each view's whole value with this probability.
+    StochasticDepth(f32),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Activation {
+    Silu,
+    Sigmoid,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Normalization {
+    pub mean: [f32; 3],
+    pub deviation: [f32; 3],
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct BatchNorm {
+    pub weight: ParameterId,
+    pub bias: ParameterId,
+    pub running_mean: ParameterId,
+    pub running_variance: ParameterId,
+    pub epsilon: f32,
+    /// The share of a batch's statistics in the running ones.
+    pub momentum: f32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Window {
+    pub size: usize,
+    pub stride: usize,
+    pub padding: Padding,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Padding {
+    pub top: usize,
+    pub left: usize,
+    pub bottom: usize,
+    pub right: usize,
+}
+
+#[derive(Debug, Clone)]
+pub struct Parameter {
+    /// Its key in a checkpoint.
+    pub name: String,
+    /// In PyTorch's layout.
+    pub shape: Vec<usize>,
+    pub role: Role,
+    pub start: Start,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Learned, and taken from a pretrained checkpoint.
+    Body,
+    /// Learned, and particular to the classes.
+    Head,
+    /// Gathered from the batches, not learned.
+    Statistic,
+}
+
+/// A parameter's values where no checkpoint gives them.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Start {
+    Constant(f32),
+    Random { deviation: f32 },
+}
+
+impl Graph {
+    /// Every node comes after its inputs; the first is the views.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    pub fn view_shape(&self) -> Shape {
+        self.nodes[0].shape
+    }
+
+    /// The node that a layer's name stands for. A block or a stage stands for its last node.
+    pub fn find(&self, name: &str) -> Result<NodeId> {
+        self.names.get(name).copied().ok_or_else(|| {
+            let depth = |name: &str| name.matches('.').count();
+            // There are hundreds of names: offer those beside the one asked for, else the top ones.
+            let parent = name.rsplit_once('.').map_or("", |(parent, _)| parent);
+            let beside = |known: &&String| known.starts_with(parent) && depth(known) == depth(name);
+            let mut known: Vec<_> = self.names.keys().filter(beside).cloned().collect();
+            if known.is_empty() || parent.is_empty() {
+                let top = self.names.keys().filter(|known| depth(known) <= 1);
+                known = top.cloned().collect();
+            }
+            Error::UnknownName {
+                kind: "layer",
+                name: name.to_owned(),
+                known,
+            }
+        })
+    }
+
+    pub fn shape_of(&self, name: &str) -> Result<Shape> {
+        Ok(self.nodes[self.find(name)?].shape)
+    }
+}
+
+impl Shape {
+    pub fn vector(channels: usize) -> Self {
+        Self {
+            height: 1,
+            width: 1,
+            channels,
+        }
+    }
+
+    pub fn pixels(self) -> usize {
+        self.height * self.width
+    }
+
+    pub fn elements(self) -> usize {
+        self.pixels() * self.channels
+    }
+}
+
+impl Window {
+    pub const POINT: Self = Self::centred(1, 1);
+
+    /// An odd window, padded alike on every side.
+    pub const fn centred(size: usize, stride: usize) -> Self {
+        let margin = size / 2;
+        let padding = Padding {
+            top: margin,
+            left: margin,
+            bottom: margin,
+            right: margin,
+        };
+        Self {
+            size,
+            stride,
+            padding,
+        }
+    }
+
+    fn output(self, input: Shape, channels: usize) -> Shape {
+        let steps = |padded: usize| (padded - self.size) / self.stride + 1;
+        Shape {
+            height: steps(input.height + self.padding.top + self.padding.bottom),
+            width: steps(input.width + self.padding.left + self.padding.right),
+            channels,
+        }
+    }
+}
+
+impl Normalization {
+    pub const IMAGENET: Self = Self {
+        mean: [0.485, 0.456, 0.406],
+        deviation: [0.229, 0.224, 0.225],
+    };
+}
