@@ -1,1 +1,11 @@
+//! Results into pages, figures, pictures and tables.
 
+pub mod assessment;
+mod error;
+pub mod figures;
+pub mod picture;
+pub mod table;
+pub mod verdict;
+pub mod words;
+
+pub use error::{Error, Result};

@@ -1,0 +1,224 @@
+//! How good a set of answers is, per photo and per specimen. Definitions are scikit-learn's.
+
+mod interval;
+mod roc;
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+pub use roc::{Curve, Roc};
+
+/// What a model said about one labelled photo.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Answer {
+    /// The photo's label, as an index into the model's classes.
+    pub truth: usize,
+    /// Any number that the photos of one specimen share.
+    pub specimen: usize,
+    /// One per class.
+    pub probabilities: Vec<f32>,
+}
+
+impl Answer {
+    pub fn predicted(&self) -> usize {
+        likeliest(&self.probabilities)
+    }
+
+    pub fn is_right(&self) -> bool {
+        self.predicted() == self.truth
+    }
+}
+
+/// The index of the largest probability; of equals, the first.
+pub fn likeliest(probabilities: &[f32]) -> usize {
+    (0..probabilities.len())
+        .min_by(|&a, &b| probabilities[b].total_cmp(&probabilities[a]))
+        .unwrap_or(0)
+}
+
+/// The mean of several rows of probabilities: a photo's views, or a specimen's photos.
+pub(crate) fn mean_probabilities<'a>(rows: impl ExactSizeIterator<Item = &'a [f32]>) -> Vec<f32> {
+    let count = rows.len() as f64;
+    let mut sums = Vec::new();
+    for row in rows {
+        sums.resize(row.len(), 0.0);
+        for (sum, &probability) in sums.iter_mut().zip(row) {
+            *sum += f64::from(probability);
+        }
+    }
+    sums.into_iter().map(|sum| (sum / count) as f32).collect()
+}
+
+/// The same answers, scored photo by photo and specimen by specimen.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evaluation {
+    pub photos: Metrics,
+    pub specimens: Metrics,
+}
+
+impl Evaluation {
+    /// `None` if there are no answers.
+    pub fn new(classes: &[String], answers: &[Answer]) -> Option<Self> {
+        Some(Self {
+            photos: Metrics::new(classes, answers)?,
+            specimens: Metrics::new(classes, &by_specimen(answers))?,
+        })
+    }
+}
+
+/// One answer per specimen. A specimen whose photos carry two labels gives one for each.
+fn by_specimen(answers: &[Answer]) -> Vec<Answer> {
+    let mut groups = BTreeMap::<_, Vec<&[f32]>>::new();
+    for answer in answers {
+        let group = groups.entry((answer.specimen, answer.truth)).or_default();
+        group.push(&answer.probabilities);
+    }
+    let join = |((specimen, truth), photos): (_, Vec<_>)| Answer {
+        truth,
+        specimen,
+        probabilities: mean_probabilities(photos.into_iter()),
+    };
+    groups.into_iter().map(join).collect()
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Metrics {
+    pub count: usize,
+    pub accuracy: f64,
+    /// At 95%, allowing for photos of one specimen being alike.
+    pub accuracy_interval: [f64; 2],
+    /// Macro averages are over the classes that occur as a label or as an answer.
+    pub macro_precision: f64,
+    pub macro_recall: f64,
+    pub macro_f1: f64,
+    /// The mean over the classes that have an AUC.
+    pub macro_auc: Option<f64>,
+    pub micro_auc: Option<f64>,
+    /// Every class of the model, in the order of the confusion matrix.
+    pub classes: IndexMap<String, ClassMetrics>,
+    /// `confusion[label][answer]`.
+    pub confusion: Vec<Vec<usize>>,
+}
+
+/// A ratio with nothing to divide by is 0.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ClassMetrics {
+    /// How many carry this label.
+    pub count: usize,
+    /// How many were given this answer.
+    pub predicted: usize,
+    pub precision: f64,
+    pub recall: f64,
+    pub f1: f64,
+    /// One against the rest; `None` unless both occur.
+    pub auc: Option<f64>,
+}
+
+impl Metrics {
+    /// `None` if there are no answers.
+    pub fn new(classes: &[String], answers: &[Answer]) -> Option<Self> {
+        if answers.is_empty() {
+            return None;
+        }
+        let mut confusion = vec![vec![0; classes.len()]; classes.len()];
+        for answer in answers {
+            confusion[answer.truth][answer.predicted()] += 1;
+        }
+        let roc = Roc::new(classes.len(), answers);
+        let score_class = |class: usize| {
+            let right = confusion[class][class];
+            let count = confusion[class].iter().sum();
+            let predicted = confusion.iter().map(|row| row[class]).sum();
+            ClassMetrics {
+                count,
+                predicted,
+                precision: ratio(right, predicted),
+                recall: ratio(right, count),
+                f1: ratio(2 * right, count + predicted),
+                auc: roc.classes[class].as_ref().map(Curve::area),
+            }
+        };
+        let scores: Vec<_> = (0..classes.len()).map(score_class).collect();
+        let macro_average = |measure: fn(&ClassMetrics) -> f64| {
+            let seen = scores
+                .iter()
+                .filter(|class| class.count + class.predicted > 0);
+            mean(seen.map(measure))
+        };
+        let right = answers.iter().filter(|answer| answer.is_right()).count();
+        Some(Self {
+            count: answers.len(),
+            accuracy: ratio(right, answers.len()),
+            accuracy_interval: interval::accuracy_interval(answers),
+            macro_precision: macro_average(|class| class.precision)?,
+            macro_recall: macro_average(|class| class.recall)?,
+            macro_f1: macro_average(|class| class.f1)?,
+            macro_auc: mean(scores.iter().filter_map(|class| class.auc)),
+            micro_auc: roc.micro.as_ref().map(Curve::area),
+            classes: classes.iter().cloned().zip(scores).collect(),
+            confusion,
+        })
+    }
+
+    /// How many answers were right.
+    pub fn right(&self) -> usize {
+        (0..self.confusion.len())
+            .map(|class| self.confusion[class][class])
+            .sum()
+    }
+
+    /// The accuracy of always answering the commonest label.
+    pub fn baseline(&self) -> f64 {
+        let commonest = self.classes.values().map(|class| class.count).max();
+        ratio(commonest.unwrap_or(0), self.count)
+    }
+}
+
+fn ratio(part: usize, whole: usize) -> f64 {
+    part as f64 / whole.max(1) as f64
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
+    (count > 0).then(|| sum / f64::from(count))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn answer(truth: usize, specimen: usize, first: f32) -> Answer {
+        Answer {
+            truth,
+            specimen,
+            probabilities: vec![first, 1.0 - first],
+        }
+    }
+
+    #[test]
+    fn a_specimen_is_the_mean_of_its_photos_not_their_vote() {
+        let classes = ["basalt".to_owned(), "gabbro".to_owned()];
+        let answers = [
+            answer(0, 7, 0.45),
+            answer(0, 7, 0.45),
+            answer(0, 7, 0.9),
+            answer(1, 3, 0.2),
+        ];
+        let evaluation = Evaluation::new(&classes, &answers).unwrap();
+        assert_eq!(evaluation.photos.confusion, [[1, 2], [0, 1]]);
+        assert_eq!(evaluation.specimens.confusion, [[1, 0], [0, 1]]);
+    }
+
+    #[test]
+    fn a_specimen_with_two_labels_is_scored_under_each() {
+        let joined = by_specimen(&[answer(0, 1, 0.75), answer(1, 1, 0.25), answer(0, 1, 0.25)]);
+        assert_eq!(joined, [answer(0, 1, 0.5), answer(1, 1, 0.25)]);
+    }
+
+    #[test]
+    fn no_answers_give_no_metrics() {
+        assert_eq!(Evaluation::new(&["basalt".to_owned()], &[]), None);
+    }
+}

@@ -1,0 +1,5 @@
+//! Fine-tuning a network on a collection.
+
+mod history;
+
+pub use history::{Epoch, History};

@@ -1,0 +1,102 @@
+//! Photos and heatmaps as image files.
+
+use base64::Engine;
+use image::codecs::jpeg::JpegEncoder;
+use image::codecs::png::PngEncoder;
+use image::{Pixel, Rgb, RgbImage};
+use lithoscope_core::explain::Heatmap;
+
+use crate::Result;
+
+const JPEG_QUALITY: u8 = 85;
+
+/// Dark to bright, so that it reads in greyscale print and with any colour vision.
+/// `.scale` in `style.css` draws the same colours.
+const SCALE: colorous::Gradient = colorous::INFERNO;
+
+/// How much of an overlay's colour is the heatmap's.
+const OPACITY: f32 = 0.55;
+
+pub fn jpeg(picture: &RgbImage) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    picture.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY))?;
+    Ok(bytes)
+}
+
+pub fn png(picture: &RgbImage) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    picture.write_with_encoder(PngEncoder::new(&mut bytes))?;
+    Ok(bytes)
+}
+
+/// The `src` of an `<img>` in a self-contained page.
+pub fn jpeg_data_uri(picture: &RgbImage) -> Result<String> {
+    let mut uri = String::from("data:image/jpeg;base64,");
+    base64::engine::general_purpose::STANDARD.encode_string(jpeg(picture)?, &mut uri);
+    Ok(uri)
+}
+
+/// A heatmap over the photo that it was drawn for. The photo is turned grey, since interference
+/// colours would be taken for evidence.
+pub fn overlay(photo: &RgbImage, heatmap: &Heatmap) -> RgbImage {
+    let colours: Vec<_> = (0..256)
+        .map(|level| SCALE.eval_rational(level, 256).as_array())
+        .collect();
+    let mut picture = photo.clone();
+    for (pixel, heat) in picture.pixels_mut().zip(&heatmap.values) {
+        let grey = f32::from(pixel.to_luma()[0]) * (1.0 - OPACITY);
+        let colour = colours[usize::from((heat * 255.0) as u8)];
+        *pixel = Rgb(colour.map(|channel| (grey + OPACITY * f32::from(channel)) as u8));
+    }
+    picture
+}
+
+/// A heatmap as a NumPy file: `float32`, `[height, width]`.
+pub fn npy(heatmap: &Heatmap) -> Vec<u8> {
+    // Format 1.0: magic, version, the header's length, then the header, padded to align the data.
+    const PREAMBLE: &[u8] = b"\x93NUMPY\x01\x00\x76\x00";
+    let Heatmap {
+        width,
+        height,
+        values,
+    } = heatmap;
+    let header =
+        format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({height}, {width})}}");
+    let mut bytes = [PREAMBLE, format!("{header:<117}\n").as_bytes()].concat();
+    bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+    bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn evidence_is_bright_whatever_the_colour_beneath() {
+        let photo = RgbImage::from_raw(2, 1, vec![255, 255, 0, 0, 0, 160]).unwrap();
+        let picture = overlay(
+            &photo,
+            &Heatmap {
+                width: 2,
+                height: 1,
+                values: vec![0.0, 1.0],
+            },
+        );
+        assert!(picture[(1, 0)].to_luma()[0] > picture[(0, 0)].to_luma()[0]);
+    }
+
+    #[test]
+    fn npy_data_starts_where_its_header_says() {
+        let bytes = npy(&Heatmap {
+            width: 2,
+            height: 1,
+            values: vec![0.5, 1.0],
+        });
+        let start = 10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]]));
+        assert_eq!((start % 64, bytes[start - 1]), (0, b'\n'));
+        assert_eq!(
+            bytes[start..],
+            [0.5f32.to_le_bytes(), 1f32.to_le_bytes()].concat()
+        );
+    }
+}
