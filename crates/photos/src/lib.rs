@@ -1,1 +1,35 @@
+//! Photos of rocks, from files to the squares that a network sees.
+//!
+//! [`find_photos`] lists files and [`Photo::open`] decodes one. A [`Collection`] gives them labels
+//! and specimens, and a [`Split`] deals its specimens into parts. [`ViewSettings`] cuts a photo
+//! into views for answering, and [`Augmentation`] draws random ones for training.
 
+mod audit;
+mod augment;
+mod cache;
+mod collection;
+mod copies;
+mod decode;
+mod error;
+mod find;
+mod fingerprint;
+mod resize;
+mod split;
+mod survey;
+pub mod text;
+mod texture;
+mod tiles;
+mod views;
+
+pub use audit::{Finding, FindingKind, audit};
+pub use augment::Augmentation;
+pub use cache::PhotoCache;
+pub use collection::{Collection, CollectionSettings, Entry, Light, Magnification, Progress};
+pub use decode::{DecodeError, Format, MAX_PIXELS, Photo};
+pub use error::{Error, Unreadable};
+pub use find::{Found, OUTPUT_MARK, find_photos};
+pub use fingerprint::Fingerprint;
+pub use image::RgbImage;
+pub use split::{Part, Ratios, Split};
+pub use tiles::{Flaw, Tile, choose_tiles};
+pub use views::{Region, Tiling, View, ViewSettings};

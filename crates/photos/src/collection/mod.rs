@@ -1,0 +1,238 @@
+//! Photos with their labels and specimens, from folders or from a table.
+
+mod classes;
+mod clues;
+mod folders;
+mod frame;
+mod name;
+mod specimens;
+mod table;
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use frame::{Light, Magnification};
+
+use crate::copies::find_copies;
+use crate::fingerprint::Index;
+use crate::survey::{Survey, survey};
+use crate::text::{counted, some_of};
+use crate::{Error, Fingerprint, Part, PhotoCache, Unreadable, find_photos};
+use classes::{Classes, Label};
+use folders::Place;
+use specimens::{Rule, Specimen};
+
+/// Told how many photos are done, and of how many. `Break` cancels.
+pub type Progress<'a> = &'a (dyn Fn(usize, usize) -> ControlFlow<()> + Sync);
+
+/// The flags of the commands that read labels.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CollectionSettings {
+    /// A table of labels, with `#Sheet` after its name to choose a workbook's sheet.
+    pub labels: Option<PathBuf>,
+    /// The folder depth or the column to learn.
+    pub level: Option<String>,
+    /// A regular expression that picks the specimen out of a photo's name, or `none`.
+    pub specimen: Option<String>,
+}
+
+/// A readable photo with a label.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub file: PathBuf,
+    /// An index into [`Collection::classes`].
+    pub class: usize,
+    /// An index into [`Collection::specimens`]. A specimen's photos may have different classes.
+    pub specimen: usize,
+    /// Where the user's own split puts it.
+    pub part: Option<Part>,
+    pub light: Option<Light>,
+    pub magnification: Option<Magnification>,
+    pub fingerprint: Fingerprint,
+    pub(crate) survey: Survey,
+}
+
+#[derive(Clone, Debug)]
+pub struct Collection {
+    pub entries: Vec<Entry>,
+    /// Class names, in alphabetical order.
+    pub classes: Vec<String>,
+    /// Specimen names, all different.
+    pub specimens: Vec<String>,
+    /// False where little or nothing says which photos show one rock, so each counts as its own.
+    pub grouped: bool,
+    /// What was inferred and what was left out, in sentences.
+    pub notes: Vec<String>,
+    pub unreadable: Vec<Unreadable>,
+    /// Photos outside every class folder, or without a row in the table.
+    pub unlabelled: Vec<PathBuf>,
+    /// Sets of entries that show one picture.
+    pub(crate) copies: Vec<Vec<usize>>,
+    names: Classes,
+}
+
+/// A photo with what its folders or its row say of it, before it has been decoded.
+struct Listed {
+    place: Place,
+    label: Label,
+    /// The most detailed label, whichever level is learnt.
+    finest: String,
+    specimen: Option<Specimen>,
+}
+
+/// The outcome of labelling.
+#[derive(Default)]
+struct Listing {
+    photos: Vec<Listed>,
+    unlabelled: Vec<PathBuf>,
+    notes: Vec<String>,
+}
+
+impl Collection {
+    /// Finds, labels and groups the photos under `paths`. Each is decoded once, through `cache`.
+    pub fn read(
+        paths: &[PathBuf],
+        settings: &CollectionSettings,
+        cache: &PhotoCache,
+        progress: Progress,
+    ) -> Result<Self, Error> {
+        let rule = Rule::new(settings.specimen.as_deref())?;
+        let found = find_photos(paths)?;
+        let places = folders::places(paths, &found);
+        let mut listing = Listing::default();
+        let without_table = table::label(places, settings, &rule, &mut listing)?;
+        folders::label(without_table, settings.level.as_deref(), &mut listing)?;
+        let Listing {
+            photos,
+            unlabelled,
+            mut notes,
+        } = listing;
+        rule.check(&photos)?;
+
+        let mut unreadable = found.unreadable;
+        let (listed, surveys) = survey_all(photos, cache, progress, &mut unreadable)?;
+        let (names, classes) = Classes::new(listed.iter().map(|photo| &photo.label));
+        let entry =
+            |((Listed { place, .. }, class), (fingerprint, survey)): ((&Listed, _), _)| Entry {
+                file: place.file.clone(),
+                class,
+                specimen: 0,
+                part: place.part,
+                light: place.frame.light,
+                magnification: place.frame.magnification,
+                fingerprint,
+                survey,
+            };
+        let mut entries: Vec<Entry> = listed.iter().zip(classes).zip(surveys).map(entry).collect();
+        // One part alone is no split: the user has pointed at their `train` or their `test` folder.
+        if entries.iter().all(|entry| entry.part == entries[0].part) {
+            entries.iter_mut().for_each(|entry| entry.part = None);
+        }
+
+        if !unlabelled.is_empty() {
+            let files = some_of(unlabelled.iter().map(|file| file.to_string_lossy()));
+            notes.push(format!(
+                "Left out {} with no label: {files}.",
+                counted(unlabelled.len(), "photo")
+            ));
+        }
+        let copies = find_copies(&entries);
+        let (specimens, grouped) =
+            specimens::assign(&rule, &listed, &copies, &mut entries, &mut notes);
+        let classes = names.shown();
+        Ok(Self {
+            entries,
+            classes,
+            specimens,
+            grouped,
+            notes,
+            unreadable,
+            unlabelled,
+            copies,
+            names,
+        })
+    }
+
+    /// For each class, its index among a model's class names, however either is spelt.
+    pub fn match_classes(&self, known: &[String]) -> Vec<Option<usize>> {
+        self.names.match_to(known)
+    }
+
+    /// For each specimen, whether one of its photos is a copy of one with these fingerprints.
+    pub fn seen_specimens(&self, fingerprints: &[Fingerprint]) -> Vec<bool> {
+        let index = Index::new(fingerprints);
+        let is_seen = |&entry: &usize| {
+            !index
+                .resembling(&self.entries[entry].fingerprint)
+                .is_empty()
+        };
+        self.entries_by_specimen()
+            .par_iter()
+            .map(|entries| entries.iter().any(is_seen))
+            .collect()
+    }
+
+    pub(crate) fn entries_by_specimen(&self) -> Vec<Vec<usize>> {
+        let mut members = vec![Vec::new(); self.specimens.len()];
+        for (index, entry) in self.entries.iter().enumerate() {
+            members[entry.specimen].push(index);
+        }
+        members
+    }
+
+    /// The entries that the user's own split holds out although their specimen is in an earlier part.
+    pub(crate) fn leaked(&self) -> Vec<usize> {
+        let part = |entry: &Entry| entry.part.unwrap_or(Part::Train);
+        let mut earliest = vec![Part::Test; self.specimens.len()];
+        for entry in &self.entries {
+            earliest[entry.specimen] = earliest[entry.specimen].min(part(entry));
+        }
+        let entries = self.entries.iter().enumerate();
+        entries
+            .filter(|(_, entry)| part(entry) > earliest[entry.specimen])
+            .map(|(index, _)| index)
+            .collect()
+    }
+}
+
+type Surveyed = (Vec<Listed>, Vec<(Fingerprint, Survey)>);
+
+/// Decodes every photo in parallel, and sets aside those that fail.
+fn survey_all(
+    photos: Vec<Listed>,
+    cache: &PhotoCache,
+    progress: Progress,
+    unreadable: &mut Vec<Unreadable>,
+) -> Result<Surveyed, Error> {
+    let done = AtomicUsize::new(0);
+    let outcomes: Option<Vec<_>> = photos
+        .par_iter()
+        .with_max_len(4)
+        .map(|listed| {
+            let outcome = cache.get(&listed.place.file).map(|photo| survey(&photo));
+            let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+            progress(done, photos.len())
+                .is_continue()
+                .then_some(outcome)
+        })
+        .collect();
+    let mut surveyed = Surveyed::default();
+    for (listed, outcome) in photos.into_iter().zip(outcomes.ok_or(Error::Cancelled)?) {
+        match outcome {
+            Ok(survey) => surveyed.extend([(listed, survey)]),
+            Err(error) => unreadable.push(error),
+        }
+    }
+    match unreadable.first() {
+        Some(first) if surveyed.0.is_empty() => Err(Error::NoneReadable {
+            count: unreadable.len(),
+            first: first.clone(),
+        }),
+        _ => Ok(surveyed),
+    }
+}

@@ -1,0 +1,320 @@
+//! Labels from a table whose rows are photos or specimens.
+
+mod columns;
+mod matching;
+mod sheet;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::classes::Label;
+use super::folders::Place;
+use super::frame::{Frame, Magnification};
+use super::name::Name;
+use super::specimens::{Rule, Source, Specimen};
+use super::{CollectionSettings, Listed, Listing};
+use crate::text::{counted, fold, some_of};
+use crate::{Error, Part};
+use columns::{Role, Table, quoted};
+use matching::Photos;
+use sheet::Row;
+
+/// The tables that are read without being asked for, in order of preference.
+const TABLE_NAMES: [&str; 3] = ["labels.csv", "labels.tsv", "labels.xlsx"];
+/// What programs write in a cell that has no value.
+const BLANKS: [&str; 11] = [
+    "", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none",
+];
+
+/// Labels the photos that have a table, and returns the others.
+pub(super) fn label(
+    places: Vec<Place>,
+    settings: &CollectionSettings,
+    rule: &Rule,
+    listing: &mut Listing,
+) -> Result<Vec<Place>, Error> {
+    let mut by_table: BTreeMap<Option<PathBuf>, Vec<Place>> = BTreeMap::new();
+    let mut searched = HashMap::new();
+    for place in places {
+        let table = settings
+            .labels
+            .clone()
+            .or_else(|| nearest_table(&place, &mut searched));
+        by_table.entry(table).or_default().push(place);
+    }
+    let without_table = by_table.remove(&None).unwrap_or_default();
+    for (file, places) in by_table
+        .into_iter()
+        .filter_map(|(file, places)| Some((file?, places)))
+    {
+        open(&file, &Photos::new(&places, rule))
+            .and_then(|table| apply(&table, &file, places, settings.level.as_deref(), listing))
+            .map_err(|problem| Error::Table { file, problem })?;
+    }
+    Ok(without_table)
+}
+
+fn nearest_table(
+    place: &Place,
+    searched: &mut HashMap<PathBuf, Option<PathBuf>>,
+) -> Option<PathBuf> {
+    let table_in = |folder: &Path| {
+        let entries = fs::read_dir(folder.join(".")).ok()?.flatten();
+        let rank = |name: &std::ffi::OsStr| {
+            TABLE_NAMES
+                .iter()
+                .position(|table| name.eq_ignore_ascii_case(table))
+        };
+        let (_, name) = entries
+            .filter_map(|entry| Some((rank(&entry.file_name())?, entry.file_name())))
+            .min()?;
+        Some(folder.join(name))
+    };
+    let mut folders = place
+        .file
+        .ancestors()
+        .skip(1)
+        .take_while(|folder| folder.starts_with(&place.root));
+    folders.find_map(|folder| {
+        searched
+            .entry(folder.to_owned())
+            .or_insert_with(|| table_in(folder))
+            .clone()
+    })
+}
+
+/// Opens `FILE` or `FILE#Sheet`, and finds the one sheet that names the photos.
+fn open(spec: &Path, photos: &Photos) -> Result<Table, String> {
+    let text = spec.to_string_lossy();
+    let (file, wanted) = match text.rsplit_once('#') {
+        Some((file, sheet)) if !spec.exists() => (Path::new(file), Some(sheet)),
+        _ => (spec, None),
+    };
+    if fs::metadata(file).is_ok_and(|file| file.len() > sheet::MAX_BYTES) {
+        return Err(format!(
+            "a table may be at most {} MB",
+            sheet::MAX_BYTES >> 20
+        ));
+    }
+    let mut sheets = sheet::read(&fs::read(file).map_err(|error| error.to_string())?)?;
+    let choose = |names: &[String]| {
+        let example = names.first().map_or("", String::as_str);
+        format!(
+            "{}; choose one with --labels '{}#{example}'",
+            quoted(names),
+            file.display()
+        )
+    };
+    let names: Vec<String> = sheets.iter().map(|sheet| sheet.name.clone()).collect();
+    sheets.retain(|sheet| wanted.is_none_or(|wanted| fold(wanted) == fold(&sheet.name)));
+    if sheets.is_empty() {
+        return Err(format!(
+            "there is no such sheet. The sheets are {}",
+            choose(&names)
+        ));
+    }
+
+    let (mut tables, mut problems) = (Vec::new(), Vec::new());
+    for sheet in sheets {
+        let prefix = if names.len() > 1 {
+            format!("sheet \"{}\": ", sheet.name)
+        } else {
+            String::new()
+        };
+        match Table::new(sheet, photos) {
+            Ok(table) => tables.push(table),
+            Err(problem) => problems.push(prefix + &problem),
+        }
+    }
+    if tables.len() > 1 {
+        let names: Vec<String> = tables.into_iter().map(|table| table.sheet).collect();
+        return Err(format!(
+            "several sheets name these photos: {}",
+            choose(&names)
+        ));
+    }
+    tables.pop().ok_or_else(|| problems.join("; "))
+}
+
+/// The columns in use, besides the key.
+struct Columns {
+    learnt: usize,
+    finest: usize,
+    family: Option<usize>,
+    specimen: Option<usize>,
+    part: Option<usize>,
+    light: Option<usize>,
+    magnification: Option<usize>,
+}
+
+impl Columns {
+    fn new(table: &Table, level: Option<&str>) -> Result<Self, String> {
+        let learnt = table.learnt_column(level)?;
+        let finest = table.label_column().unwrap_or(learnt);
+        let key_if_specimen = (!table.matches.names_files).then_some(table.key);
+        // A "Set" column may as well count field seasons.
+        let holds_parts = |&column: &usize| {
+            let cells = table.rows.iter().filter_map(|row| value(row, Some(column)));
+            2 * cells.clone().filter_map(Part::named).count() > cells.count()
+        };
+        Ok(Self {
+            learnt,
+            finest,
+            family: table
+                .column(Role::Family)
+                .filter(|&family| learnt == finest && family != learnt),
+            specimen: key_if_specimen.or(table
+                .column(Role::Specimen)
+                .filter(|&column| column != table.key)),
+            part: table.column(Role::Part).filter(holds_parts),
+            light: table.column(Role::Light),
+            magnification: table.column(Role::Magnification),
+        })
+    }
+
+    fn listed(&self, row: &Row, label: &str, mut place: Place) -> Listed {
+        let magnification = value(row, self.magnification);
+        let frame = Frame {
+            light: value(row, self.light).and_then(|light| Name::new(light).frame.light),
+            magnification: magnification
+                .and_then(|text| Magnification::parse(text.trim_matches(['x', 'X', '×']))),
+        };
+        place.frame = frame.or(place.frame);
+        place.part = value(row, self.part).and_then(Part::named).or(place.part);
+        let specimen = |name: &str| Specimen {
+            key: fold(name),
+            name: name.to_owned(),
+            source: Source::Table,
+        };
+        Listed {
+            place,
+            label: Label {
+                name: label.to_owned(),
+                family: value(row, self.family).unwrap_or("").to_owned(),
+            },
+            finest: fold(row.cell(self.finest)),
+            specimen: value(row, self.specimen).map(specimen),
+        }
+    }
+}
+
+fn value(row: &Row, column: Option<usize>) -> Option<&str> {
+    Some(row.cell(column?))
+        .filter(|cell| !BLANKS.iter().any(|blank| cell.eq_ignore_ascii_case(blank)))
+}
+
+fn apply(
+    table: &Table,
+    file: &Path,
+    places: Vec<Place>,
+    level: Option<&str>,
+    listing: &mut Listing,
+) -> Result<(), String> {
+    let columns = Columns::new(table, level)?;
+    check_encoding(table, &columns)?;
+    check_one_photo_per_row(table, &places)?;
+    let labelled_before = listing.photos.len();
+    for (place, rows) in places.into_iter().zip(&table.matches.rows) {
+        let rows = rows.iter().map(|&row| &table.rows[row]);
+        let mut labels = rows.filter_map(|row| Some((row, value(row, Some(columns.learnt))?)));
+        let Some((row, label)) = labels.next() else {
+            listing.unlabelled.push(place.file);
+            continue;
+        };
+        if let Some((other_row, other)) = labels.find(|(_, other)| fold(other) != fold(label)) {
+            return Err(format!(
+                "rows {} and {} give {} two labels, {label} and {other}; correct one, or name each photo with its folder",
+                row.number,
+                other_row.number,
+                place.relative()
+            ));
+        }
+        listing.photos.push(columns.listed(row, label, place));
+    }
+    let [key, learnt] = [table.key, columns.learnt].map(|column| &table.headings[column]);
+    if listing.photos.len() == labelled_before {
+        return Err(format!(
+            "column \"{learnt}\" is empty for every photo; choose another with --level COLUMN"
+        ));
+    }
+    listing.notes.push(format!(
+        "Labels come from column \"{learnt}\" of {}, with a row per {} (column \"{key}\"). --level COLUMN learns another.",
+        file.display(),
+        if table.matches.names_files { "photo" } else { "specimen" },
+    ));
+    listing.notes.extend(describe_unused_rows(table));
+    Ok(())
+}
+
+fn check_encoding(table: &Table, columns: &Columns) -> Result<(), String> {
+    let used = [
+        Some(table.key),
+        Some(columns.learnt),
+        columns.family,
+        columns.specimen,
+    ];
+    let mut cells = table.rows.iter().flat_map(|row| {
+        used.into_iter()
+            .flatten()
+            .map(move |column| (row, row.cell(column)))
+    });
+    cells
+        .find(|(_, cell)| cell.contains(char::REPLACEMENT_CHARACTER))
+        .map_or(Ok(()), |(row, cell)| {
+            Err(format!(
+                "row {} (\"{cell}\") is not UTF-8 text; save the table as \"CSV UTF-8\" or as xlsx",
+                row.number
+            ))
+        })
+}
+
+/// A row that says `1.jpg` cannot label the `1.jpg` of two folders.
+fn check_one_photo_per_row(table: &Table, places: &[Place]) -> Result<(), String> {
+    let mut first_match: HashMap<usize, &Place> = HashMap::new();
+    for (place, rows) in places
+        .iter()
+        .zip(&table.matches.rows)
+        .filter(|_| table.matches.names_files)
+    {
+        for &row in rows {
+            let first = *first_match.entry(row).or_insert(place);
+            if (&first.levels, first.part) != (&place.levels, place.part) {
+                let row = &table.rows[row];
+                return Err(format!(
+                    "row {} (\"{}\") fits both {} and {}; name each photo with its folder",
+                    row.number,
+                    row.cell(table.key),
+                    first.file.display(),
+                    place.file.display()
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn describe_unused_rows(table: &Table) -> Option<String> {
+    let mut is_used = vec![false; table.rows.len()];
+    table
+        .matches
+        .rows
+        .iter()
+        .flatten()
+        .for_each(|&row| is_used[row] = true);
+    let unused = table
+        .rows
+        .iter()
+        .zip(is_used)
+        .filter(|(row, is_used)| !is_used && row.filled().count() > 1);
+    let unused: Vec<String> = unused
+        .map(|(row, _)| format!("{} (row {})", row.cell(table.key), row.number))
+        .collect();
+    (!unused.is_empty()).then(|| {
+        format!(
+            "No photo was found for {}: {}.",
+            counted(unused.len(), "row"),
+            some_of(unused)
+        )
+    })
+}

@@ -1,0 +1,47 @@
+//! Comparing names as people mean them, and counting things in messages.
+
+use unicode_normalization::UnicodeNormalization;
+
+/// A name as it is shown: composed, with single spaces and none at the ends.
+pub(crate) fn tidy(name: &str) -> String {
+    let words: Vec<&str> = name.split_whitespace().collect();
+    words.join(" ").nfc().collect()
+}
+
+/// A name in lower case and one Unicode form.
+pub(crate) fn lower(name: &str) -> String {
+    name.nfkc().flat_map(char::to_lowercase).collect()
+}
+
+/// A key that is equal for names that differ only in case, spaces or Unicode form.
+pub(crate) fn fold(name: &str) -> String {
+    let mut key = lower(name);
+    key.retain(|c| !c.is_whitespace() && !matches!(c, '\u{200b}' | '\u{feff}'));
+    key
+}
+
+/// "1 photo", "1,379 photos", "4 classes".
+pub fn counted(count: usize, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    let mut digits = count.to_string();
+    for position in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(position, ',');
+    }
+    format!("{digits} {noun}{ending}")
+}
+
+/// The first few items, and how many more there are.
+pub fn some_of<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 5;
+    let mut items = items.into_iter();
+    let first: Vec<T> = items.by_ref().take(SHOWN).collect();
+    let shown = first.iter().map(T::as_ref).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
