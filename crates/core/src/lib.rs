@@ -1,8 +1,20 @@
 //! Recipes, training, models, prediction, metrics and explanations.
+//!
+//! A [`Recipe`] and a collection make a [`train::Training`], which gives a [`Model`]. Its
+//! predictions are scored by [`metrics`], and an [`explain::Explainer`] shows their evidence.
 
 mod atomic_file;
+mod error;
 pub mod explain;
 pub mod metrics;
+mod model;
+mod predict;
+mod recipe;
 pub mod train;
 
 pub use atomic_file::AtomicFile;
+pub use error::{Error, Result};
+pub use lithoscope_network::{Architecture, Optimizer, Precision};
+pub use model::{Card, Model};
+pub use predict::Prediction;
+pub use recipe::{Overrides, Recipe, Start};

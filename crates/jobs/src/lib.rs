@@ -1,1 +1,42 @@
+//! One function per command: settings in, files and a result out.
+//!
+//! A job never prints. It tells an [`Observer`] what it is doing, and the observer can cancel it.
+//! It computes in the caller's rayon pool, which [`with_threads`] sets.
 
+mod error;
+mod evaluate;
+mod explain;
+mod file_names;
+mod observer;
+mod output;
+mod predict;
+mod reading;
+mod run_folder;
+mod scoring;
+mod train;
+
+use std::num::NonZeroUsize;
+
+pub use error::{Error, Result};
+pub use evaluate::{EvaluateResult, EvaluateSettings, evaluate};
+pub use explain::{ExplainResult, ExplainSettings, ExplainedPhoto, HeatmapFile, explain};
+pub use lithoscope_core::explain::Method;
+pub use lithoscope_core::metrics::{Accuracy, Evaluation, Metrics};
+pub use lithoscope_core::train::{Epoch, Schedule};
+pub use lithoscope_core::{Architecture, Optimizer, Overrides, Precision, Start};
+pub use lithoscope_photos::{CollectionSettings, Ratios, Tiling};
+pub use lithoscope_report::verdict::Verdict;
+pub use lithoscope_report::words;
+pub use observer::{Event, Observer, Stage};
+pub use predict::{Identification, PredictResult, PredictSettings, Prediction, predict};
+pub use scoring::{LeftOut, Scores};
+pub use train::{TrainResult, TrainSettings, train};
+
+/// Runs `job` on this many threads; by default, one for each processor.
+pub fn with_threads<T: Send>(
+    threads: Option<NonZeroUsize>,
+    job: impl FnOnce() -> T + Send,
+) -> Result<T> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from));
+    Ok(pool.build()?.install(job))
+}

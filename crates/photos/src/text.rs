@@ -14,7 +14,7 @@ pub(crate) fn lower(name: &str) -> String {
 }
 
 /// A key that is equal for names that differ only in case, spaces or Unicode form.
-pub(crate) fn fold(name: &str) -> String {
+pub fn fold(name: &str) -> String {
     let mut key = lower(name);
     key.retain(|c| !c.is_whitespace() && !matches!(c, '\u{200b}' | '\u{feff}'));
     key

@@ -2,26 +2,31 @@
 
 use askama::Template;
 use image::RgbImage;
+use indexmap::IndexMap;
+use lithoscope_core::Recipe;
 use lithoscope_core::explain::Heatmap;
-use lithoscope_core::metrics::{Answer, Evaluation, Metrics, Roc};
+use lithoscope_core::metrics::{Accuracy, Answer, Evaluation, Roc};
 use lithoscope_core::train::History;
+use lithoscope_photos::{Finding, Part};
 
 use crate::figures::{self, Figure};
 use crate::verdict::{self, Verdict};
-use crate::{Result, picture, words};
+use crate::{Result, methods, picture, words};
 
 /// Everything that the report says.
 pub struct Assessment<'a> {
     /// The name of the collection.
     pub subject: &'a str,
     pub synthetic: bool,
+    /// False where each photo was taken as its own specimen.
+    pub grouped: bool,
     pub classes: &'a [String],
     /// For the held-out photos, if there are any.
     pub answers: &'a [Answer],
     pub evaluation: Option<&'a Evaluation>,
     /// What the score rests on, a sentence each: how specimens were told apart, what was left out.
     pub basis: &'a [String],
-    pub breakdowns: &'a [Breakdown],
+    pub breakdowns: &'a [Breakdown<'a>],
     /// Held-out photos to show, mistakes and right answers alike.
     pub examples: &'a [Example],
     pub findings: &'a [Finding],
@@ -30,9 +35,9 @@ pub struct Assessment<'a> {
 }
 
 /// Accuracy under each value of one condition, such as light.
-pub struct Breakdown {
+pub struct Breakdown<'a> {
     pub condition: &'static str,
-    pub groups: Vec<(String, Metrics)>,
+    pub groups: &'a IndexMap<String, Accuracy>,
 }
 
 pub struct Example {
@@ -43,22 +48,14 @@ pub struct Example {
     pub heatmaps: Vec<(usize, Heatmap)>,
 }
 
-/// Something about the photos that the reader should know.
-pub struct Finding {
-    pub kind: String,
-    pub message: String,
-    pub files: Vec<String>,
-}
-
 pub struct Training<'a> {
+    pub recipe: &'a Recipe,
     pub history: &'a History,
     pub parts: &'a [PartSize],
-    /// A paragraph for a manuscript.
-    pub methods: &'a str,
 }
 
 pub struct PartSize {
-    pub name: &'static str,
+    pub part: Part,
     pub photos: usize,
     pub specimens: usize,
 }

@@ -2,7 +2,9 @@
 
 pub mod assessment;
 mod error;
+pub mod explanations;
 pub mod figures;
+mod methods;
 pub mod picture;
 pub mod table;
 pub mod verdict;

@@ -2,7 +2,7 @@
 
 use lithoscope_core::metrics::{Evaluation, Metrics};
 
-use crate::words::{counted, listed, percent};
+use crate::words::{counted, percent, some_of};
 
 /// An interval wider than this says little about the model.
 const WIDE: f64 = 0.25;
@@ -19,10 +19,18 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn new(evaluation: &Evaluation) -> Self {
+    /// `grouped` is false where each photo was taken as its own specimen.
+    pub fn new(evaluation: &Evaluation, grouped: bool) -> Self {
         let Evaluation { photos, specimens } = evaluation;
         let [low, high] = photos.accuracy_interval;
         let mut cautions = Vec::new();
+        if !grouped {
+            cautions.push(
+                "Each photo was taken as its own specimen. If several show the same rock, the model has \
+                 met the rocks that it was tested on, and will do worse on new ones."
+                    .into(),
+            );
+        }
         if labelled_classes(photos) == 1 {
             cautions.push(
                 "Every photo tested has the same label, so the figure holds for that class alone."
@@ -45,7 +53,7 @@ impl Verdict {
         if !untested.is_empty() {
             cautions.push(format!(
                 "Not tested, for want of photos: {}.",
-                listed(&untested)
+                some_of(&untested)
             ));
         }
         Self {
@@ -142,7 +150,7 @@ mod tests {
     #[test]
     fn a_large_good_test_needs_no_caution() {
         let evaluation = evaluation(&[(0, 0, 40), (1, 1, 30), (1, 2, 8), (1, 0, 2), (2, 2, 20)]);
-        let verdict = Verdict::new(&evaluation);
+        let verdict = Verdict::new(&evaluation, true);
         assert_eq!(
             verdict.headline,
             "Right on 90 of 100 photos that it had never seen (90%)"
@@ -159,9 +167,15 @@ mod tests {
     }
 
     #[test]
+    fn unknown_specimens_are_the_first_caution() {
+        let verdict = Verdict::new(&evaluation(&[(0, 0, 50), (1, 1, 50)]), false);
+        assert!(verdict.cautions[0].starts_with("Each photo was taken as its own specimen."));
+    }
+
+    #[test]
     fn a_perfect_score_on_three_photos_is_not_oversold() {
         let evaluation = evaluation(&[(0, 0, 2), (1, 1, 1)]);
-        let cautions = Verdict::new(&evaluation).cautions.join(" ");
+        let cautions = Verdict::new(&evaluation, true).cautions.join(" ");
         for warning in [
             "commonest answer, which scores 67%",
             "rests on 3 specimens",

@@ -1,6 +1,11 @@
 //! Evidence from a photo's views, joined into one map of the photo.
 
-/// Row by row, from 0 to 1 at the strongest evidence; all 0 where there is none.
+use lithoscope_photos::Region;
+
+/// A view's say fades over this share of its side, so that its edges leave no seam.
+const FEATHER: f32 = 0.2;
+
+/// Row by row, from 0 to 1 at the strongest evidence; 0 where there is none, or no view.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Heatmap {
     pub width: u32,
@@ -8,9 +13,139 @@ pub struct Heatmap {
     pub values: Vec<f32>,
 }
 
+/// One view's evidence, at its layer's resolution.
+pub(super) struct ViewMap {
+    pub region: Region,
+    pub width: usize,
+    pub height: usize,
+    pub values: Vec<f32>,
+}
+
+/// Where one row or column of the photo falls in a view's map.
+struct Tap {
+    pixel: usize,
+    /// The cells on either side, and how near the second is.
+    cells: [usize; 2],
+    nearness: f32,
+    weight: f32,
+}
+
 impl Heatmap {
+    /// Enlarges each map bilinearly over its region, and takes the mean where they overlap.
+    pub(super) fn stitch(maps: &[ViewMap], (width, height): (u32, u32)) -> Self {
+        let columns = width as usize;
+        let mut values = vec![0.0; columns * height as usize];
+        let mut weights = values.clone();
+        for map in maps {
+            let across = taps(map.region.x, map.region.width, map.width, width);
+            for down in taps(map.region.y, map.region.height, map.height, height) {
+                let cell = |row: usize, column: usize| map.values[row * map.width + column];
+                let row: Vec<f32> = (0..map.width)
+                    .map(|column| down.blend(|row| cell(row, column)))
+                    .collect();
+                for tap in &across {
+                    let (pixel, weight) =
+                        (down.pixel * columns + tap.pixel, down.weight * tap.weight);
+                    values[pixel] += weight * tap.blend(|column| row[column]);
+                    weights[pixel] += weight;
+                }
+            }
+        }
+        for (value, weight) in values.iter_mut().zip(weights) {
+            *value /= weight.max(f32::MIN_POSITIVE);
+        }
+        let peak = values.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+        values.iter_mut().for_each(|value| *value /= peak);
+        Self {
+            width,
+            height,
+            values,
+        }
+    }
+
     /// Whether nothing in the photo speaks for the class.
     pub fn is_blank(&self) -> bool {
         self.values.iter().all(|&value| value == 0.0)
+    }
+}
+
+/// Along one axis: the `pixels` whose centres lie in the span, which `cells` divide evenly.
+fn taps(start: f32, span: f32, cells: usize, pixels: u32) -> Vec<Tap> {
+    let tap = |pixel: usize| {
+        let within = ((pixel as f32 + 0.5) / pixels as f32 - start) / span;
+        let position = (within * cells as f32 - 0.5).clamp(0.0, (cells - 1) as f32);
+        (0.0..=1.0).contains(&within).then(|| Tap {
+            pixel,
+            cells: [position as usize, position.ceil() as usize],
+            nearness: position.fract(),
+            weight: within.min(1.0 - within).clamp(1e-4, FEATHER),
+        })
+    };
+    (0..pixels as usize).filter_map(tap).collect()
+}
+
+impl Tap {
+    fn blend(&self, cell: impl Fn(usize) -> f32) -> f32 {
+        cell(self.cells[0]) * (1.0 - self.nearness) + cell(self.cells[1]) * self.nearness
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn map(region: Region, width: usize, values: &[f32]) -> ViewMap {
+        ViewMap {
+            region,
+            width,
+            height: values.len() / width,
+            values: values.to_vec(),
+        }
+    }
+
+    fn rounded(heatmap: &Heatmap) -> Vec<f32> {
+        heatmap
+            .values
+            .iter()
+            .map(|value| (value * 1000.0).round() / 1000.0)
+            .collect()
+    }
+
+    #[test]
+    fn one_view_is_enlarged_between_pixel_centres() {
+        let heatmap = Heatmap::stitch(&[map(Region::WHOLE, 2, &[0.0, 8.0])], (4, 1));
+        assert_eq!(rounded(&heatmap), [0.0, 0.25, 0.75, 1.0]);
+    }
+
+    #[test]
+    fn a_tile_lands_on_its_own_ground() {
+        let lower_left = Region {
+            x: 0.0,
+            y: 0.5,
+            width: 0.5,
+            height: 0.5,
+        };
+        let heatmap = Heatmap::stitch(&[map(lower_left, 2, &[1.0, 2.0])], (4, 2));
+        assert_eq!(rounded(&heatmap), [0.0, 0.0, 0.0, 0.0, 0.5, 1.0, 0.0, 0.0]);
+    }
+
+    #[test]
+    fn ground_seen_twice_is_no_hotter_for_it() {
+        let middle = Region {
+            x: 0.25,
+            y: 0.0,
+            width: 0.5,
+            height: 1.0,
+        };
+        let heatmap = Heatmap::stitch(
+            &[map(Region::WHOLE, 1, &[3.0]), map(middle, 1, &[3.0])],
+            (8, 1),
+        );
+        assert_eq!(rounded(&heatmap), [1.0; 8]);
+    }
+
+    #[test]
+    fn no_evidence_is_a_blank_map() {
+        assert!(Heatmap::stitch(&[map(Region::WHOLE, 2, &[0.0; 4])], (5, 3)).is_blank());
     }
 }

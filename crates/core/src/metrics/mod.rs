@@ -83,11 +83,31 @@ fn by_specimen(answers: &[Answer]) -> Vec<Answer> {
     groups.into_iter().map(join).collect()
 }
 
+/// The first of the [`Metrics`], for groups of photos too small to bear the rest.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Accuracy {
+    pub count: usize,
+    pub accuracy: f64,
+    /// At 95%, allowing for photos of one specimen being alike.
+    pub accuracy_interval: [f64; 2],
+}
+
+impl Accuracy {
+    /// `None` if there are no answers.
+    pub fn new(answers: &[Answer]) -> Option<Self> {
+        let right = answers.iter().filter(|answer| answer.is_right()).count();
+        (!answers.is_empty()).then(|| Self {
+            count: answers.len(),
+            accuracy: ratio(right, answers.len()),
+            accuracy_interval: interval::accuracy_interval(answers),
+        })
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Metrics {
     pub count: usize,
     pub accuracy: f64,
-    /// At 95%, allowing for photos of one specimen being alike.
     pub accuracy_interval: [f64; 2],
     /// Macro averages are over the classes that occur as a label or as an answer.
     pub macro_precision: f64,
@@ -116,12 +136,28 @@ pub struct ClassMetrics {
     pub auc: Option<f64>,
 }
 
+impl ClassMetrics {
+    /// Recall, precision, F1 and AUC, each only if there was something to measure it on.
+    pub fn measured(&self) -> [Option<f64>; 4] {
+        let (labelled, answered) = (self.count > 0, self.predicted > 0);
+        let f1 = (labelled || answered).then_some(self.f1);
+        [
+            labelled.then_some(self.recall),
+            answered.then_some(self.precision),
+            f1,
+            self.auc,
+        ]
+    }
+}
+
 impl Metrics {
     /// `None` if there are no answers.
     pub fn new(classes: &[String], answers: &[Answer]) -> Option<Self> {
-        if answers.is_empty() {
-            return None;
-        }
+        let Accuracy {
+            count,
+            accuracy,
+            accuracy_interval,
+        } = Accuracy::new(answers)?;
         let mut confusion = vec![vec![0; classes.len()]; classes.len()];
         for answer in answers {
             confusion[answer.truth][answer.predicted()] += 1;
@@ -147,11 +183,10 @@ impl Metrics {
                 .filter(|class| class.count + class.predicted > 0);
             mean(seen.map(measure))
         };
-        let right = answers.iter().filter(|answer| answer.is_right()).count();
         Some(Self {
-            count: answers.len(),
-            accuracy: ratio(right, answers.len()),
-            accuracy_interval: interval::accuracy_interval(answers),
+            count,
+            accuracy,
+            accuracy_interval,
             macro_precision: macro_average(|class| class.precision)?,
             macro_recall: macro_average(|class| class.recall)?,
             macro_f1: macro_average(|class| class.f1)?,

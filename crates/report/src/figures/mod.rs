@@ -12,6 +12,9 @@ use crate::words::score;
 use chart::{Axis, Chart, Legend, Line, Stroke};
 pub(crate) use confusion::confusion;
 
+/// Every figure that a report may have.
+pub const NAMES: [&str; 4] = ["accuracy", "loss", "confusion", "roc"];
+
 #[derive(Debug, Clone)]
 pub struct Figure {
     /// The stem of its file.

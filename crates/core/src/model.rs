@@ -1,0 +1,125 @@
+//! A network with all that is needed to use it, as one safetensors file.
+
+use std::path::Path;
+
+use lithoscope_network::graph::Normalization;
+use lithoscope_network::{Architecture, CpuExecutor, Executor, GraphSettings, Precision, Weights};
+use lithoscope_photos::{Fingerprint, ViewSettings};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// Raised when an older Lithoscope would misread a new file.
+const FORMAT: u32 = 1;
+
+/// Immutable, and usable from several threads at once.
+pub struct Model {
+    card: Card,
+    executor: Box<dyn Executor>,
+}
+
+/// What a model holds besides its weights. It has no date, time or path, so that equal trainings
+/// give equal files.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Card {
+    pub architecture: Architecture,
+    /// In the order of the network's scores.
+    pub classes: Vec<String>,
+    pub views: ViewSettings,
+    pub normalization: Normalization,
+    /// Whether it learned from photos drawn by a program.
+    pub synthetic: bool,
+    /// Of the photos that shaped it: the training and validation parts.
+    pub fingerprints: Vec<Fingerprint>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Metadata<T> {
+    format: u32,
+    #[serde(flatten)]
+    card: T,
+}
+
+impl Card {
+    pub(crate) fn graph_settings(&self) -> GraphSettings {
+        GraphSettings {
+            size: self.views.size as usize,
+            normalization: self.normalization,
+            ..self.architecture.settings(self.classes.len())
+        }
+    }
+
+    fn from_metadata(json: Option<String>) -> std::result::Result<Self, String> {
+        let json = json.ok_or(
+            "it holds weights but no classes, so `lithoscope train` did not write it; to start \
+             a training from it, pass it as --weights",
+        )?;
+        let damaged = |error| format!("its description is damaged ({error})");
+        let Metadata { format, card: () } = serde_json::from_str(&json).map_err(damaged)?;
+        if format > FORMAT {
+            return Err(format!(
+                "it is in format {format}, and this Lithoscope reads up to {FORMAT}; install a newer one"
+            ));
+        }
+        serde_json::from_str(&json).map_err(damaged)
+    }
+}
+
+impl Model {
+    pub fn new(card: Card, weights: &Weights, precision: Precision) -> Result<Self> {
+        let graph = card.architecture.graph(&card.graph_settings())?;
+        Ok(Self {
+            card,
+            executor: Box::new(CpuExecutor::new(graph, weights, precision)?),
+        })
+    }
+
+    pub fn open(path: &Path, precision: Precision) -> Result<Self> {
+        let unusable = |problem| Error::Model {
+            path: path.to_owned(),
+            problem,
+        };
+        let (weights, metadata) = Weights::from_safetensors(&crate::error::read(path)?)
+            .map_err(|error| unusable(error.to_string()))?;
+        let card = Card::from_metadata(metadata).map_err(unusable)?;
+        Self::new(card, &weights, precision).map_err(|error| unusable(error.to_string()))
+    }
+
+    /// The contents of its file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let metadata = Metadata {
+            format: FORMAT,
+            card: &self.card,
+        };
+        let json = serde_json::to_string(&metadata).expect("a card's values are JSON's");
+        Ok(self.executor.weights().to_safetensors(&json)?)
+    }
+
+    pub fn card(&self) -> &Card {
+        &self.card
+    }
+
+    pub(crate) fn executor(&self) -> &dyn Executor {
+        &*self.executor
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_not_ours_to_read_says_why() {
+        for (metadata, expected) in [
+            (None, "pass it as --weights"),
+            (
+                Some(r#"{"format": 2, "architecture": "yet-unknown"}"#),
+                "install a newer one",
+            ),
+            (Some(r#"{"format": 1}"#), "missing field"),
+        ] {
+            let problem = Card::from_metadata(metadata.map(String::from)).unwrap_err();
+            assert!(problem.contains(expected), "{problem}");
+        }
+    }
+}

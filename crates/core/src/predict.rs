@@ -1,0 +1,127 @@
+//! From photos to class probabilities.
+
+use std::path::Path;
+
+use lithoscope_network::{Executor, Request};
+use lithoscope_photos::{PhotoCache, Unreadable, View, ViewSettings};
+use rayon::prelude::*;
+
+use crate::metrics::mean_probabilities;
+use crate::{Error, Model, Result};
+
+/// A photo's probability for each class, or why it has none.
+pub type Prediction = std::result::Result<Vec<f32>, Unreadable>;
+
+impl Model {
+    /// A cache that opens photos at the size that this model cuts its views from.
+    pub fn photo_cache(&self, max_bytes: usize) -> PhotoCache {
+        PhotoCache::new(self.card().views.photo_side(), max_bytes)
+    }
+
+    /// One prediction per file, in order. Files are read a group at a time, as the iterator
+    /// advances, so memory does not grow with their number.
+    pub fn predict<'a>(
+        &'a self,
+        files: &'a [impl AsRef<Path> + Sync],
+        cache: &'a PhotoCache,
+    ) -> impl Iterator<Item = Result<Prediction>> {
+        let groups = files.chunks(photos_at_once(self.card().views));
+        groups.flat_map(move |files| match self.predict_group(files, cache) {
+            Ok(predictions) => predictions.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        })
+    }
+
+    fn predict_group(
+        &self,
+        files: &[impl AsRef<Path> + Sync],
+        cache: &PhotoCache,
+    ) -> Result<Vec<Prediction>> {
+        let cut = |file: &Path| cache.get(file).map(|photo| self.card().views.cut(&photo));
+        // One task a photo: their costs differ a hundredfold.
+        let photos: Vec<_> = files
+            .par_iter()
+            .with_max_len(1)
+            .map(|file| cut(file.as_ref()))
+            .collect();
+        let readable: Vec<_> = photos.iter().flatten().collect();
+        let mut answers = probabilities(self.executor(), &readable)?.into_iter();
+        let mut answer = |_| answers.next().expect("one answer per readable photo");
+        Ok(photos
+            .into_iter()
+            .map(|photo| photo.map(&mut answer))
+            .collect())
+    }
+}
+
+/// Enough photos to keep every thread busy, and fewer where views are large.
+pub(crate) fn photos_at_once(views: ViewSettings) -> usize {
+    const PIXELS_PER_THREAD: usize = 16 * 224 * 224;
+    let per_thread = PIXELS_PER_THREAD / (views.size as usize).pow(2);
+    per_thread.clamp(1, 16) * rayon::current_num_threads()
+}
+
+/// Each photo's answer, from its views.
+pub(crate) fn probabilities(
+    executor: &dyn Executor,
+    photos: &[impl AsRef<[View]>],
+) -> Result<Vec<Vec<f32>>> {
+    let count: usize = photos.iter().map(|views| views.as_ref().len()).sum();
+    if count == 0 {
+        return Ok(Vec::new());
+    }
+    let pixels = pixels(photos.iter().flat_map(AsRef::as_ref));
+    let outputs = executor.run(&Request::logits(&pixels))?;
+    let logits = &outputs.values[0].data;
+    let mut rows = logits.chunks(logits.len() / count);
+    photos
+        .iter()
+        .map(|views| mean_softmax(rows.by_ref().take(views.as_ref().len())))
+        .collect()
+}
+
+/// Views end to end, as a network takes them.
+pub(crate) fn pixels<'a>(views: impl IntoIterator<Item = &'a View>) -> Vec<u8> {
+    views
+        .into_iter()
+        .map(|view| view.pixels.as_slice())
+        .collect::<Vec<_>>()
+        .concat()
+}
+
+/// A photo's probabilities, from the logits of each of its views.
+pub(crate) fn mean_softmax<'a>(views: impl Iterator<Item = &'a [f32]>) -> Result<Vec<f32>> {
+    let views: Vec<Vec<f32>> = views.map(softmax).collect();
+    let mean = mean_probabilities(views.iter().map(Vec::as_slice));
+    mean.iter()
+        .all(|probability| probability.is_finite())
+        .then_some(mean)
+        .ok_or(Error::NonFiniteScores)
+}
+
+fn softmax(logits: &[f32]) -> Vec<f32> {
+    let highest = logits.iter().copied().fold(f32::MIN, f32::max);
+    let weights = logits.iter().map(|logit| (logit - highest).exp());
+    let total: f32 = weights.clone().sum();
+    weights.map(|weight| weight / total).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn views_are_averaged_as_probabilities_so_that_none_can_shout_down_the_rest() {
+        let views: [&[f32]; 4] = [&[9000.0, 0.0], &[0.0, 200.0], &[0.0, 200.0], &[7.0, 7.0]];
+        assert_eq!(mean_softmax(views.into_iter()).unwrap(), [0.375, 0.625]);
+    }
+
+    #[test]
+    fn a_nan_is_never_an_answer() {
+        let views: [&[f32]; 1] = [&[f32::NAN, 1.0]];
+        assert!(matches!(
+            mean_softmax(views.into_iter()),
+            Err(Error::NonFiniteScores)
+        ));
+    }
+}

@@ -1,0 +1,303 @@
+//! Every choice of a training, as one TOML document.
+
+use std::path::{Path, PathBuf};
+
+use lithoscope_network::{Architecture, Optimizer};
+use lithoscope_photos::{Augmentation, Ratios, Tiling, ViewSettings};
+use serde::{Deserialize, Serialize};
+use toml::Table;
+
+use crate::train::Schedule;
+use crate::{Error, Result};
+
+/// The first is the default, and gives every key that another recipe leaves out.
+const BUILT_IN: [(&str, &str); 2] = [
+    ("fine-tune", include_str!("../recipes/fine-tune.toml")),
+    ("demo", include_str!("../recipes/demo.toml")),
+];
+
+/// A key has the name of the flag that overrides it. `docs/recipes.md` describes each.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    pub arch: Architecture,
+    pub weights: Start,
+    pub size: u32,
+    pub tiles: Tiling,
+    pub split: Ratios,
+    pub seed: u32,
+    pub epochs: usize,
+    pub batch: usize,
+    pub optimizer: Optimizer,
+    pub lr: f64,
+    pub schedule: Schedule,
+    /// The share of the steps over which the rate rises to `lr`.
+    pub warmup: f64,
+    pub weight_decay: f64,
+    pub label_smoothing: f64,
+    pub dropout: f64,
+    pub stochastic_depth: f64,
+    pub min_area: f64,
+    pub flip: bool,
+    pub rotate: bool,
+}
+
+/// The keys that flags can set.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Overrides {
+    pub arch: Option<Architecture>,
+    pub weights: Option<Start>,
+    pub size: Option<u32>,
+    pub tiles: Option<Tiling>,
+    pub split: Option<Ratios>,
+    pub seed: Option<u32>,
+    pub epochs: Option<usize>,
+    pub batch: Option<usize>,
+    pub optimizer: Option<Optimizer>,
+    pub lr: Option<f64>,
+    pub schedule: Option<Schedule>,
+}
+
+/// The weights that a training starts from. Written as `pretrained`, `none` or a path.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub enum Start {
+    Pretrained,
+    Random,
+    File(PathBuf),
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        toml::from_str(BUILT_IN[0].1).expect("the default recipe is complete")
+    }
+}
+
+impl Recipe {
+    /// The built-in recipe of this name, or else the file at this path.
+    pub fn load(name: &Path) -> Result<Self> {
+        let invalid = |problem| Error::Recipe {
+            name: name.display().to_string(),
+            problem,
+        };
+        if let Some((_, text)) = BUILT_IN.iter().find(|(known, _)| name == Path::new(known)) {
+            return Self::parse(text).map_err(invalid);
+        }
+        if !name.exists() {
+            let known = BUILT_IN.map(|(known, _)| known).join(", ");
+            return Err(invalid(format!(
+                "there is no such file, and the built-in recipes are {known}"
+            )));
+        }
+        let bytes = crate::error::read(name)?;
+        let recipe = Self::parse(&encoding_rs::UTF_8.decode(&bytes).0).map_err(invalid)?;
+        Ok(recipe.anchored(name.parent().unwrap_or(name)))
+    }
+
+    pub fn with(self, overrides: &Overrides) -> Result<Self> {
+        let keys = Table::try_from(overrides).map_err(|error| Error::Setting(error.to_string()))?;
+        Ok(self
+            .merged(keys)
+            .map_err(Error::Setting)?
+            .anchored(Path::new("")))
+    }
+
+    pub fn to_toml(&self) -> String {
+        self.table().to_string()
+    }
+
+    pub fn views(&self) -> ViewSettings {
+        ViewSettings {
+            size: self.size,
+            tiles: self.tiles,
+        }
+    }
+
+    pub fn augmentation(&self) -> Augmentation {
+        Augmentation {
+            min_area: self.min_area as f32,
+            flip: self.flip,
+            rotate: self.rotate,
+        }
+    }
+
+    fn parse(text: &str) -> std::result::Result<Self, String> {
+        Self::default().merged(text.parse::<Table>().map_err(|error| error.to_string())?)
+    }
+
+    fn table(&self) -> Table {
+        Table::try_from(self).expect("a recipe's values are TOML's")
+    }
+
+    /// Takes the keys one at a time, so that a fault names its key.
+    fn merged(mut self, keys: Table) -> std::result::Result<Self, String> {
+        for (key, value) in keys {
+            let mut table = self.table();
+            let Some(slot) = table.get_mut(&key) else {
+                return Err(unknown_key(&key, &value, &table));
+            };
+            let fault = |problem: &str| format!("{key} = {value}: {problem}");
+            *slot = value.clone();
+            self = table
+                .try_into()
+                .map_err(|error: toml::de::Error| fault(error.message()))?;
+            self.check().map_err(fault)?;
+        }
+        Ok(self)
+    }
+
+    fn check(&self) -> std::result::Result<(), &'static str> {
+        let shares = [
+            self.warmup,
+            self.label_smoothing,
+            self.dropout,
+            self.stochastic_depth,
+        ];
+        let rules = [
+            (
+                (32..=2048).contains(&self.size),
+                "a view's side must be from 32 to 2048 pixels",
+            ),
+            (
+                (1..=100_000).contains(&self.epochs),
+                "there must be from 1 to 100,000 epochs",
+            ),
+            (
+                (1..=4096).contains(&self.batch),
+                "a batch must hold from 1 to 4096 views",
+            ),
+            (
+                self.lr > 0.0 && self.lr.is_finite(),
+                "the learning rate must be above 0, such as 0.001",
+            ),
+            (
+                (0.0..f64::INFINITY).contains(&self.weight_decay),
+                "it must be 0 or more",
+            ),
+            (
+                shares.iter().all(|share| (0.0..1.0).contains(share)),
+                "it is a share: at least 0, and below 1",
+            ),
+            (
+                self.min_area > 0.0 && self.min_area <= 1.0,
+                "it is a share: above 0, and at most 1",
+            ),
+        ];
+        rules
+            .into_iter()
+            .find(|(holds, _)| !holds)
+            .map_or(Ok(()), |(_, rule)| Err(rule))
+    }
+
+    /// Makes the path of the weights absolute, so that a run's recipe works from any folder.
+    fn anchored(mut self, folder: &Path) -> Self {
+        if let Start::File(file) = &mut self.weights
+            && let Ok(absolute) = std::path::absolute(folder.join(&file))
+        {
+            *file = absolute;
+        }
+        self
+    }
+}
+
+fn unknown_key(key: &str, value: &toml::Value, known: &Table) -> String {
+    if value.is_table() {
+        return format!("a recipe has no sections; remove the line [{key}]");
+    }
+    let spelled = key.to_lowercase().replace("learning_rate", "lr");
+    let likeness = |known: &&String| strsim::jaro_winkler(known, &spelled);
+    let nearest = known
+        .keys()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    format!(
+        "there is no key {key:?}; the nearest is {:?}",
+        nearest.map_or("", String::as_str)
+    )
+}
+
+impl From<String> for Start {
+    fn from(text: String) -> Self {
+        match text.trim().to_lowercase().as_str() {
+            "pretrained" => Self::Pretrained,
+            "none" => Self::Random,
+            _ => Self::File(text.into()),
+        }
+    }
+}
+
+impl From<Start> for String {
+    fn from(start: Start) -> Self {
+        match start {
+            Start::Pretrained => "pretrained".to_owned(),
+            Start::Random => "none".to_owned(),
+            Start::File(path) => path.display().to_string(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn built_in_recipes_survive_being_written_out() {
+        for (name, _) in BUILT_IN {
+            let recipe = Recipe::load(Path::new(name)).unwrap();
+            assert_eq!(Recipe::parse(&recipe.to_toml()).unwrap(), recipe);
+        }
+    }
+
+    #[test]
+    fn flags_override_a_file_which_overrides_the_defaults() {
+        let overrides = Overrides {
+            epochs: Some(3),
+            ..Overrides::default()
+        };
+        let recipe = Recipe::parse("epochs = 9\nlr = 1")
+            .unwrap()
+            .with(&overrides)
+            .unwrap();
+        assert_eq!(
+            recipe,
+            Recipe {
+                epochs: 3,
+                lr: 1.0,
+                ..Recipe::default()
+            }
+        );
+    }
+
+    #[test]
+    fn a_fault_names_its_key_and_its_cure() {
+        for (text, expected) in [
+            ("Weight-Decay = 0", "the nearest is \"weight_decay\""),
+            ("learning_rate = 0.1", "the nearest is \"lr\""),
+            ("[training]\nepochs = 2", "remove the line [training]"),
+            ("epochs = 0", "epochs = 0: there must be from 1"),
+            ("lr = nan", "lr = nan: the learning rate must be above 0"),
+            ("warmup = 5", "warmup = 5: it is a share"),
+            ("batch = \"many\"", "batch = \"many\": invalid type"),
+            ("optimizer = \"lion\"", "choose from adam"),
+            ("seed = 1\nlr = 0,1", "line 2"),
+        ] {
+            let problem = Recipe::parse(text).unwrap_err();
+            assert!(problem.contains(expected), "{problem}");
+        }
+    }
+
+    #[test]
+    fn a_file_from_notepad_is_read_and_its_weights_lie_beside_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let text = "\u{feff}epochs = 4\r\nweights = 'b0.safetensors'\r\n";
+        let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [text.as_bytes(), &utf16] {
+            std::fs::write(folder.path().join("mine.toml"), bytes).unwrap();
+            let recipe = Recipe::load(&folder.path().join("mine.toml")).unwrap();
+            assert_eq!(recipe.epochs, 4);
+            assert_eq!(
+                recipe.weights,
+                Start::File(folder.path().join("b0.safetensors"))
+            );
+        }
+    }
+}

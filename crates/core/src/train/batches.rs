@@ -1,0 +1,127 @@
+//! The training part as shuffled batches of augmented views.
+
+use std::ops::Range;
+
+use lithoscope_network::Batch;
+use lithoscope_photos::{Entry, PhotoCache, Region};
+use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64;
+use rayon::prelude::*;
+
+use crate::{Recipe, Result};
+
+/// A region of a photo, from which each epoch draws one view.
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    entry: &'a Entry,
+    region: Region,
+}
+
+/// One view of one epoch.
+#[derive(Clone, Copy)]
+pub(super) struct Draw<'a> {
+    source: Source<'a>,
+    augmentation_seed: u64,
+    network_seed: u64,
+}
+
+pub(super) struct Batches<'a> {
+    recipe: &'a Recipe,
+    cache: &'a PhotoCache,
+    sources: Vec<Source<'a>>,
+    // The current batch, kept for its memory.
+    views: Vec<u8>,
+    labels: Vec<usize>,
+    seeds: Vec<u64>,
+}
+
+impl<'a> Batches<'a> {
+    pub fn new(recipe: &'a Recipe, entries: &[&'a Entry], cache: &'a PhotoCache) -> Result<Self> {
+        let sources_of = |&entry: &&'a Entry| {
+            let regions = recipe.views().training_regions(&*cache.get(&entry.file)?);
+            Ok(regions
+                .into_iter()
+                .map(|region| Source { entry, region })
+                .collect())
+        };
+        let sources: Vec<Vec<_>> = entries.par_iter().map(sources_of).collect::<Result<_>>()?;
+        let sources = sources.concat();
+        Ok(Self {
+            recipe,
+            cache,
+            sources,
+            views: Vec::new(),
+            labels: Vec::new(),
+            seeds: Vec::new(),
+        })
+    }
+
+    pub fn views_per_epoch(&self) -> usize {
+        self.sources.len()
+    }
+
+    pub fn steps_per_epoch(&self) -> usize {
+        self.sources.len().div_ceil(self.recipe.batch)
+    }
+
+    /// An epoch's batches. They depend on the recipe's seed and the epoch's number alone.
+    pub fn shuffled(&self, epoch: usize) -> Vec<Vec<Draw<'a>>> {
+        let mut random = Pcg64::seed_from_u64(u64::from(self.recipe.seed) << 32 | epoch as u64);
+        let draw = |&source| Draw {
+            source,
+            augmentation_seed: random.random(),
+            network_seed: random.random(),
+        };
+        let mut draws: Vec<Draw> = self.sources.iter().map(draw).collect();
+        draws.shuffle(&mut random);
+        even_shares(draws.len(), self.steps_per_epoch())
+            .map(|share| draws[share].to_vec())
+            .collect()
+    }
+
+    pub fn load(&mut self, draws: &[Draw]) -> Result<Batch<'_>> {
+        let (size, augmentation) = (self.recipe.size, self.recipe.augmentation());
+        let view_bytes = 3 * (size as usize).pow(2);
+        self.views.resize(draws.len() * view_bytes, 0);
+        self.views
+            .par_chunks_mut(view_bytes)
+            .zip(draws)
+            .try_for_each(|(view, draw)| {
+                let Source { entry, region } = draw.source;
+                let photo = self.cache.get(&entry.file);
+                photo.map(|photo| {
+                    augmentation.draw(&photo, region, size, draw.augmentation_seed, view)
+                })
+            })?;
+        self.labels = draws.iter().map(|draw| draw.source.entry.class).collect();
+        self.seeds = draws.iter().map(|draw| draw.network_seed).collect();
+        Ok(Batch {
+            views: &self.views,
+            labels: &self.labels,
+            seeds: &self.seeds,
+            label_smoothing: self.recipe.label_smoothing as f32,
+        })
+    }
+}
+
+/// Sizes differ by one at most. A small last batch would give batch norm wild statistics, and its
+/// few views the weight of a full step.
+fn even_shares(items: usize, shares: usize) -> impl Iterator<Item = Range<usize>> {
+    let start = move |share: usize| share * (items / shares) + share.min(items % shares);
+    (0..shares).map(move |share| start(share)..start(share + 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_view_left_over_does_not_get_a_batch_to_itself() {
+        assert_eq!(
+            even_shares(65, 3).collect::<Vec<_>>(),
+            [0..22, 22..44, 44..65]
+        );
+        assert_eq!(even_shares(64, 2).collect::<Vec<_>>(), [0..32, 32..64]);
+    }
+}

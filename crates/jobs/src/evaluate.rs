@@ -1,0 +1,123 @@
+//! `evaluate`: a model's scores on labelled photos of specimens that it has not met.
+
+use std::path::{Path, PathBuf};
+
+use lithoscope_core::Precision;
+use lithoscope_photos::CollectionSettings;
+use lithoscope_report::figures;
+use lithoscope_report::words::{counted, some_of};
+use serde::{Deserialize, Serialize};
+
+use crate::run_folder::{MODEL, REPORT, figure_path, open_model};
+use crate::scoring::Test;
+use crate::{Error, LeftOut, Observer, Result, Scores, output, reading};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EvaluateSettings {
+    /// A run folder or a model file.
+    pub model: PathBuf,
+    pub photos: Vec<PathBuf>,
+    /// A folder for the report, if one is wanted.
+    pub output: Option<PathBuf>,
+    pub collection: CollectionSettings,
+    pub precision: Precision,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct EvaluateResult {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report: Option<String>,
+    #[serde(flatten)]
+    pub scores: Scores,
+}
+
+pub fn evaluate(settings: &EvaluateSettings, observer: Observer) -> Result<EvaluateResult> {
+    let model = open_model(&settings.model, settings.precision)?;
+    settings.output.as_deref().map(prepare).transpose()?;
+    let cache = model.photo_cache(reading::CACHE_BYTES);
+    let collection =
+        reading::read_collection(&settings.photos, &settings.collection, &cache, observer)?;
+
+    let seen = collection.seen_specimens(&model.card().fingerprints);
+    let known = collection.match_classes(&model.card().classes);
+    let mut left_out = LeftOut {
+        seen_specimens: seen.iter().filter(|seen| **seen).count(),
+        ..LeftOut::in_reading(&collection)
+    };
+    let mut entries = Vec::new();
+    for entry in &collection.entries {
+        match known[entry.class] {
+            _ if seen[entry.specimen] => left_out.seen_photos += 1,
+            None => left_out.unknown_class += 1,
+            Some(truth) => entries.push((entry, truth)),
+        }
+    }
+
+    let mut omissions = Vec::new();
+    if left_out.seen_photos > 0 {
+        omissions.push(format!(
+            "Left out {} of {} that the model met in training.",
+            counted(left_out.seen_photos, "photo"),
+            counted(left_out.seen_specimens, "specimen"),
+        ));
+    }
+    if left_out.unknown_class > 0 {
+        let unknown = collection
+            .classes
+            .iter()
+            .zip(&known)
+            .filter(|(_, known)| known.is_none());
+        omissions.push(format!(
+            "Left out {} whose label is not a class of the model: {}. Its classes are {}; --level chooses which folders or column give the labels.",
+            counted(left_out.unknown_class, "photo"),
+            some_of(unknown.map(|(name, _)| name)),
+            some_of(&model.card().classes),
+        ));
+    }
+    if entries.is_empty() {
+        return Err(Error::NothingToScore(omissions.join(" ")));
+    }
+    omissions
+        .iter()
+        .for_each(|omission| observer.warn(omission));
+    if left_out.seen_photos == 0 {
+        omissions.push("None of these photos, nor a copy of one, was met in training.".to_owned());
+    }
+
+    let test = Test {
+        model: &model,
+        collection: &collection,
+        cache: &cache,
+        entries,
+    };
+    let scored = test.score(
+        [omissions, collection.notes.clone()].concat(),
+        left_out,
+        observer,
+    )?;
+    if let Some(folder) = &settings.output {
+        figures::NAMES
+            .iter()
+            .try_for_each(|name| output::remove_if_there(&figure_path(folder, name)))?;
+        scored.save(folder, &reading::title(&settings.photos), None)?;
+    }
+    let report = settings
+        .output
+        .as_ref()
+        .map(|folder| folder.join(REPORT).display().to_string());
+    Ok(EvaluateResult {
+        report,
+        scores: scored.scores,
+    })
+}
+
+fn prepare(folder: &Path) -> Result<()> {
+    if folder.join(MODEL).exists() {
+        return Err(Error::Occupied {
+            folder: folder.to_owned(),
+            what: "a run with its own report",
+        });
+    }
+    output::create_folder(folder)
+}

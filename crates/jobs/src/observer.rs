@@ -1,0 +1,58 @@
+//! How a job tells its caller what it is doing, and how the caller stops it.
+
+use std::ops::ControlFlow;
+
+use lithoscope_core::train::Epoch;
+use serde::Serialize;
+
+use crate::{Error, Result};
+
+/// Called from any thread. Breaking cancels the job at its next report of progress.
+#[derive(Clone, Copy)]
+pub struct Observer<'a>(pub &'a (dyn Fn(Event) -> ControlFlow<()> + Sync));
+
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Event<'a> {
+    Progress {
+        stage: Stage,
+        done: usize,
+        total: usize,
+    },
+    Epoch {
+        epoch: &'a Epoch,
+        of: usize,
+    },
+    /// What was inferred or chosen, in a sentence.
+    Note(&'a str),
+    /// What went wrong without stopping the job.
+    Warning(&'a str),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Reading,
+    /// Counted in bytes.
+    Downloading,
+    /// Counted in steps.
+    Training,
+    Predicting,
+    Explaining,
+}
+
+impl Observer<'_> {
+    pub(crate) fn progress(self, stage: Stage, done: usize, total: usize) -> Result<()> {
+        self.0(Event::Progress { stage, done, total })
+            .continue_value()
+            .ok_or(Error::Cancelled)
+    }
+
+    pub(crate) fn note(self, sentence: &str) {
+        _ = self.0(Event::Note(sentence));
+    }
+
+    pub(crate) fn warn(self, problem: impl ToString) {
+        _ = self.0(Event::Warning(&problem.to_string()));
+    }
+}

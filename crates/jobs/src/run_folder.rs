@@ -1,0 +1,177 @@
+//! The folder that one training writes.
+//!
+//! Nothing in it is touched until the training has a model, so one that fails or is cancelled
+//! neither harms an earlier run nor stands in the way of the next.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use lithoscope_core::train::History;
+use lithoscope_core::{Model, Precision, Recipe};
+use lithoscope_photos::{Collection, Split};
+use lithoscope_report::figures;
+use lithoscope_report::table::{Cell, TableWriter};
+
+use crate::{Error, Result, output};
+
+pub(crate) const MODEL: &str = "model.safetensors";
+pub(crate) const REPORT: &str = "report.html";
+pub(crate) const METRICS: &str = "metrics.json";
+pub(crate) const PREDICTIONS: &str = "predictions.csv";
+const RECIPE: &str = "recipe.toml";
+const HISTORY: &str = "history.csv";
+const SPLIT: &str = "split.csv";
+const LOCK: &str = ".training.lock";
+
+/// Opens a model file, or the model of a run.
+pub(crate) fn open_model(path: &Path, precision: Precision) -> Result<Model> {
+    let file = if path.is_dir() {
+        path.join(MODEL)
+    } else {
+        path.to_owned()
+    };
+    if path.is_dir() && !file.exists() {
+        return Err(Error::NoModel(path.to_owned()));
+    }
+    Ok(Model::open(&file, precision)?)
+}
+
+pub(crate) fn figure_path(folder: &Path, name: &str) -> PathBuf {
+    folder.join("figures").join(name).with_extension("svg")
+}
+
+/// Held for the length of a training.
+pub(crate) struct RunFolder<'a> {
+    path: &'a Path,
+    existed: bool,
+    _lock: File,
+}
+
+impl<'a> RunFolder<'a> {
+    /// Fails now, rather than after the training, if the run could not be written.
+    pub fn claim(path: &'a Path, overwrite: bool) -> Result<Self> {
+        let existed = path.exists();
+        output::create_folder(path)?;
+        let lock = File::create(path.join(LOCK)).map_err(output::cannot_write(path))?;
+        // Some network drives have no locks, which is no reason to refuse them.
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(Error::RunBusy(path.to_owned()));
+        }
+        let folder = Self {
+            path,
+            existed,
+            _lock: lock,
+        };
+        match folder.files().find(|file| file.exists()) {
+            Some(file) if !overwrite => Err(Error::RunExists(file)),
+            _ => Ok(folder),
+        }
+    }
+
+    /// The model first.
+    fn files(&self) -> impl Iterator<Item = PathBuf> + use<'a> {
+        let path = self.path;
+        let files = [MODEL, REPORT, METRICS, PREDICTIONS, RECIPE, HISTORY, SPLIT]
+            .map(|name| path.join(name));
+        files
+            .into_iter()
+            .chain(figures::NAMES.map(|name| figure_path(path, name)))
+    }
+
+    /// Saves the model, and clears away all that described an earlier one.
+    pub fn save_model(&self, model: &Model) -> Result<()> {
+        output::write(&self.path.join(MODEL), model.to_bytes()?)?;
+        self.files()
+            .skip(1)
+            .try_for_each(|file| output::remove_if_there(&file))
+    }
+
+    pub fn save_recipe(&self, recipe: &Recipe) -> Result<()> {
+        output::write(&self.path.join(RECIPE), recipe.to_toml())
+    }
+
+    pub fn save_history(&self, history: &History) -> Result<()> {
+        let header = [
+            "epoch",
+            "views",
+            "lr",
+            "train_loss",
+            "train_accuracy",
+            "validation_loss",
+            "validation_accuracy",
+            "seconds",
+        ];
+        let mut table = TableWriter::create(&self.path.join(HISTORY), header)?;
+        for epoch in &history.epochs {
+            table.row([
+                Cell::Count(epoch.epoch),
+                Cell::Count(epoch.views),
+                Cell::Number(epoch.lr),
+                Cell::Number(epoch.train_loss),
+                Cell::Number(epoch.train_accuracy),
+                epoch.validation_loss.into(),
+                epoch.validation_accuracy.into(),
+                Cell::Number(epoch.seconds),
+            ])?;
+        }
+        Ok(table.finish()?)
+    }
+
+    pub fn save_split(&self, collection: &Collection, split: &Split) -> Result<()> {
+        let mut table = TableWriter::create(
+            &self.path.join(SPLIT),
+            ["file", "label", "specimen", "part"],
+        )?;
+        for (entry, part) in collection.entries.iter().zip(&split.parts) {
+            let (label, specimen) = (
+                &collection.classes[entry.class],
+                &collection.specimens[entry.specimen],
+            );
+            table.row(
+                [
+                    &*entry.file.to_string_lossy(),
+                    label,
+                    specimen,
+                    &part.to_string(),
+                ]
+                .map(Cell::Text),
+            )?;
+        }
+        Ok(table.finish()?)
+    }
+}
+
+impl Drop for RunFolder<'_> {
+    fn drop(&mut self) {
+        _ = fs::remove_file(self.path.join(LOCK));
+        if !self.existed {
+            // This fails, as it should, unless the folder is still empty.
+            _ = fs::remove_dir(self.path);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_trainings_cannot_share_a_folder_and_a_failed_one_leaves_nothing() {
+        let parent = tempfile::tempdir().unwrap();
+        let path = parent.path().join("run");
+        let first = RunFolder::claim(&path, false).unwrap();
+        assert!(matches!(
+            RunFolder::claim(&path, true),
+            Err(Error::RunBusy(_))
+        ));
+        drop(first);
+        assert!(!path.exists());
+    }
+
+    #[test]
+    fn the_lock_of_a_killed_training_is_no_obstacle() {
+        let run = tempfile::tempdir().unwrap();
+        fs::write(run.path().join(LOCK), "").unwrap();
+        assert!(RunFolder::claim(run.path(), false).is_ok());
+    }
+}

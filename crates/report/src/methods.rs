@@ -1,0 +1,192 @@
+//! A paragraph of methods, written from what a run really did.
+
+use lithoscope_core::train::{History, Schedule};
+use lithoscope_core::{Optimizer, Recipe, Start};
+use lithoscope_photos::{Part, Tiling};
+
+use crate::assessment::{Assessment, PartSize, Training};
+use crate::words::{counted, percent, score};
+
+pub(crate) fn paragraph(assessment: &Assessment, training: &Training) -> String {
+    let Training {
+        recipe, history, ..
+    } = training;
+    let sentences = [
+        data(assessment, training),
+        network(recipe),
+        optimisation(recipe),
+        augmentation(recipe),
+        selection(history),
+        views(recipe),
+        results(assessment),
+    ];
+    sentences.join(" ").trim_end().to_owned()
+}
+
+fn data(assessment: &Assessment, training: &Training) -> String {
+    let photos = training.parts.iter().map(|part| part.photos).sum();
+    let size = |part: &PartSize| {
+        let name = if part.part == Part::Train {
+            "training".to_owned()
+        } else {
+            part.part.to_string()
+        };
+        if assessment.grouped {
+            format!(
+                "{name}: {} of {}",
+                counted(part.photos, "photo"),
+                counted(part.specimens, "specimen")
+            )
+        } else {
+            format!("{name}: {}", counted(part.photos, "photo"))
+        }
+    };
+    let sizes: Vec<_> = training
+        .parts
+        .iter()
+        .filter(|part| part.photos > 0)
+        .map(size)
+        .collect();
+    let division = match sizes.len() {
+        1 => "were all used for training",
+        _ if assessment.grouped => "were divided so that no specimen lay in two parts",
+        _ => "were divided photo by photo, their specimens being unknown",
+    };
+    format!(
+        "{} in {} {division} ({}).",
+        counted(
+            photos,
+            if assessment.synthetic {
+                "synthetic photo"
+            } else {
+                "photo"
+            }
+        ),
+        counted(assessment.classes.len(), "class"),
+        sizes.join("; "),
+    )
+}
+
+fn network(recipe: &Recipe) -> String {
+    let start = match &recipe.weights {
+        Start::Pretrained => format!(
+            "pretrained weights ({})",
+            recipe.arch.pretrained().repository
+        ),
+        Start::Random => "random weights".to_owned(),
+        Start::File(path) => format!(
+            "the weights in {}",
+            path.file_name().unwrap_or_default().display()
+        ),
+    };
+    format!(
+        "{} was trained from {start} with Lithoscope {} (seed {}), on views of {size} × {size} pixels.",
+        recipe.arch.title(),
+        env!("CARGO_PKG_VERSION"),
+        recipe.seed,
+        size = recipe.size,
+    )
+}
+
+fn optimisation(recipe: &Recipe) -> String {
+    let warmup = (recipe.warmup > 0.0).then(|| {
+        format!(
+            ", reached linearly over the first {} of steps",
+            percent(recipe.warmup)
+        )
+    });
+    let decay = match recipe.schedule {
+        Schedule::Constant => "",
+        Schedule::Cosine => ", followed by cosine decay",
+    };
+    let optimizer = match recipe.optimizer {
+        Optimizer::Adam => "Adam",
+        Optimizer::AdamW => "AdamW",
+    };
+    let regularisers = [
+        ("weight decay", recipe.weight_decay),
+        ("label smoothing", recipe.label_smoothing),
+        ("dropout", recipe.dropout),
+        ("stochastic depth", recipe.stochastic_depth),
+    ];
+    let used = regularisers.iter().filter(|(_, strength)| *strength > 0.0);
+    let used: Vec<_> = used
+        .map(|(name, strength)| format!("{name} {strength}"))
+        .collect();
+    format!(
+        "Cross-entropy was minimised with {} for {} in batches of up to {}, at a learning rate of {}{}{decay}{}.",
+        optimizer,
+        counted(recipe.epochs, "epoch"),
+        recipe.batch,
+        recipe.lr,
+        warmup.unwrap_or_default(),
+        if used.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", used.join(", "))
+        },
+    )
+}
+
+fn augmentation(recipe: &Recipe) -> String {
+    let crop = format!(
+        "cropped to between {} and 100% of their area",
+        percent(recipe.min_area)
+    );
+    let changes = [
+        (recipe.min_area < 1.0, &*crop),
+        (recipe.flip, "flipped"),
+        (recipe.rotate, "rotated by any angle"),
+    ];
+    let changes: Vec<_> = changes
+        .iter()
+        .filter(|(used, _)| *used)
+        .map(|(_, change)| *change)
+        .collect();
+    match changes.as_slice() {
+        [] => "Training views were not augmented.".to_owned(),
+        some => format!("Training views were randomly {}.", some.join(" and ")),
+    }
+}
+
+fn selection(history: &History) -> String {
+    if history
+        .epochs
+        .iter()
+        .any(|epoch| epoch.validation_accuracy.is_some())
+    {
+        format!(
+            "The weights of epoch {} were kept, for the highest validation accuracy.",
+            history.kept
+        )
+    } else {
+        "The weights of the last epoch were kept.".to_owned()
+    }
+}
+
+fn views(recipe: &Recipe) -> String {
+    let photo = match recipe.tiles {
+        Tiling::Whole => "come from the whole photo".to_owned(),
+        Tiling::Quarters => "are the mean over the whole photo and its four quarters".to_owned(),
+        Tiling::Adaptive(most) => format!(
+            "are the mean over up to {} chosen by texture",
+            counted(most.into(), "tile")
+        ),
+    };
+    format!("A photo's class probabilities {photo}; a specimen's are the mean over its photos.")
+}
+
+fn results(assessment: &Assessment) -> String {
+    let Some(evaluation) = assessment.evaluation else {
+        return String::new();
+    };
+    let [low, high] = evaluation.photos.accuracy_interval.map(percent);
+    format!(
+        "On the test part, scored once, accuracy was {} per photo (95% Wilson interval {low} to \
+         {high}, adjusted for clustering by specimen; macro F1 {}) and {} per specimen. Heatmaps \
+         are Grad-CAM on the network's last block.",
+        percent(evaluation.photos.accuracy),
+        score(evaluation.photos.macro_f1),
+        percent(evaluation.specimens.accuracy),
+    )
+}
