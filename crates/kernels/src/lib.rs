@@ -1,1 +1,31 @@
+//! SIMD arithmetic on matrices whose channels lie in strips of sixteen.
+//!
+//! Each kernel is written once over [`machine::Machine`], and runs on the instruction set that an
+//! [`Isa`] proves present. A public function checks shapes, and panics if they disagree; the
+//! `unsafe` code below it relies on those checks. No kernel allocates or starts a thread.
+#![allow(unsafe_code)]
+// Register tiles are arrays indexed by constants; iterators over them hinder unrolling.
+#![allow(clippy::needless_range_loop)]
 
+mod activation;
+mod chain;
+mod depthwise;
+mod isa;
+mod loss;
+mod machine;
+mod matrix;
+mod optimizer;
+mod pack;
+mod patches;
+mod product;
+
+pub use activation::Activation;
+pub use chain::{Apply, Chain, Deposit, Recall, Sums};
+pub use depthwise::{Band, Depthwise};
+pub use isa::{Isa, UnknownIsa};
+pub use loss::cross_entropy;
+pub use matrix::{Format, Layout, Matrix, MatrixMut, OwnedMatrix, STRIP};
+pub use optimizer::{Adam, drain};
+pub use pack::{pair_rows, transpose};
+pub use patches::Patches;
+pub use product::{add_transposed_product, product};

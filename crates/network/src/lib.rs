@@ -9,11 +9,12 @@ mod error;
 mod executor;
 pub mod graph;
 mod optimizer;
+mod plan;
 mod pretrained;
 mod weights;
 
 pub use architectures::{Architecture, GraphSettings};
-pub use cpu::CpuExecutor;
+pub use cpu::{CpuExecutor, CpuSettings, StageTime};
 pub use error::{Error, Result};
 pub use executor::{Batch, Executor, Outputs, Precision, Request, StepOutcome};
 pub use graph::{EMBEDDING, Graph, LOGITS};

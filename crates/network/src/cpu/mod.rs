@@ -1,5 +1,27 @@
 //! The CPU's executor.
+//!
+//! A batch is cut into shards of whole views. Each shard has its own arena and runs the whole plan
+//! on one thread. In training, shards meet only to join batch norm's sums and the weights'
+//! gradients, always in the same order, so a given thread count gives the same bits.
 
+mod access;
+mod arena;
+mod inference;
+mod norms;
+mod parameters;
+mod region;
+mod shard;
+mod stages;
+mod training;
+
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use lithoscope_kernels::{Format, Isa};
+
+use self::{parameters::Parameters, shard::Shard, training::Training};
 use crate::{
     Batch, Error, Executor, Graph, Outputs, Precision, Request, Result, StepOutcome, Update,
     Weights,
@@ -7,16 +29,107 @@ use crate::{
 
 pub struct CpuExecutor {
     graph: Graph,
-    weights: Weights,
+    settings: CpuSettings,
+    parameters: Parameters,
+    training: Option<Training>,
+    /// Arenas that no call is using. Keeping them saves faulting their pages in again.
+    idle: Mutex<Vec<Shard>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct CpuSettings {
+    pub precision: Precision,
+    pub isa: Isa,
+    /// Off, every operation runs on its own: slow, and a check on fusion.
+    pub fuse: bool,
+}
+
+/// The time that the stages made from one node have taken, summed over threads.
+#[derive(Debug, Clone)]
+pub struct StageTime {
+    pub name: String,
+    pub forward: Duration,
+    pub backward: Duration,
+}
+
+impl CpuSettings {
+    /// The format of images between stages.
+    fn storage(self) -> Format {
+        match self.precision {
+            Precision::Auto => Format::Bf16,
+            Precision::F32 => Format::F32,
+        }
+    }
+
+    /// The format of what products multiply.
+    fn operands(self) -> Format {
+        match self.isa.multiplies_bf16() {
+            true => self.storage(),
+            false => Format::F32,
+        }
+    }
 }
 
 impl CpuExecutor {
-    pub fn new(graph: Graph, weights: &Weights, _precision: Precision) -> Result<Self> {
-        for parameter in graph.parameters() {
-            weights.get(parameter)?;
+    /// Uses the best instruction set that the processor has and `LITHOSCOPE_ISA` allows.
+    pub fn new(graph: Graph, weights: &Weights, precision: Precision) -> Result<Self> {
+        let settings = CpuSettings {
+            precision,
+            isa: Isa::best().map_err(|error| Error::Invalid(error.to_string()))?,
+            fuse: true,
+        };
+        Self::with_settings(graph, weights, settings)
+    }
+
+    pub fn with_settings(graph: Graph, weights: &Weights, settings: CpuSettings) -> Result<Self> {
+        Ok(Self {
+            parameters: Parameters::new(&graph, weights, settings)?,
+            graph,
+            settings,
+            training: None,
+            idle: Mutex::default(),
+        })
+    }
+
+    pub fn settings(&self) -> CpuSettings {
+        self.settings
+    }
+
+    /// A batch's outcome and each parameter's gradient, as a training step sees them.
+    pub fn gradients(&mut self, batch: &Batch) -> Result<(StepOutcome, Weights)> {
+        let mut training = Training::new(&self.graph, self.settings, &self.parameters)?;
+        let outcome = training.gather_gradients(&self.graph, &mut self.parameters, batch)?;
+        let gradients = training.into_gradients();
+        Ok((
+            outcome,
+            self.parameters
+                .export(&self.graph, |id| gradients[id].view()),
+        ))
+    }
+
+    /// Where the time has gone since the last call, in the graph's order.
+    pub fn take_profile(&mut self) -> Vec<StageTime> {
+        let mut totals = vec![[Duration::ZERO; 2]; self.graph.nodes().len()];
+        let idle = self.idle.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let training = self.training.iter_mut().flat_map(Training::shards);
+        for shard in idle.iter_mut().chain(training) {
+            for (total, time) in totals.iter_mut().zip(&mut shard.times) {
+                let [forward, backward] = std::mem::take(time);
+                *total = [total[0] + forward, total[1] + backward];
+            }
         }
-        let weights = weights.clone();
-        Ok(Self { graph, weights })
+        (self.graph.nodes().iter().zip(totals))
+            .filter(|(_, [forward, _])| !forward.is_zero())
+            .map(|(node, [forward, backward])| StageTime {
+                name: node.name.clone(),
+                forward,
+                backward,
+            })
+            .collect()
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Shard>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -24,17 +137,30 @@ impl Executor for CpuExecutor {
     fn graph(&self) -> &Graph {
         &self.graph
     }
-    fn run(&self, _: &Request) -> Result<Outputs> {
-        Err(Error::Invalid("the CPU has no kernels yet".into()))
+
+    fn run(&self, request: &Request) -> Result<Outputs> {
+        self.infer(request)
     }
-    fn train_step(&mut self, _: &Batch, _: &Update) -> Result<StepOutcome> {
-        Err(Error::Invalid("the CPU has no kernels yet".into()))
+
+    fn train_step(&mut self, batch: &Batch, update: &Update) -> Result<StepOutcome> {
+        let (graph, settings) = (&self.graph, self.settings);
+        let training = match &mut self.training {
+            Some(training) => training,
+            none => none.insert(Training::new(graph, settings, &self.parameters)?),
+        };
+        let outcome = training.gather_gradients(graph, &mut self.parameters, batch)?;
+        training.update(graph, &mut self.parameters, update);
+        Ok(outcome)
     }
+
     fn weights(&self) -> Weights {
-        self.weights.clone()
+        self.parameters
+            .export(&self.graph, |id| self.parameters.values(id))
     }
+
     fn set_weights(&mut self, weights: &Weights) -> Result<()> {
-        self.weights = weights.clone();
+        self.training = None;
+        self.parameters = Parameters::new(&self.graph, weights, self.settings)?;
         Ok(())
     }
 }

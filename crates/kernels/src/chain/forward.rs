@@ -1,0 +1,103 @@
+use std::marker::PhantomData;
+
+use fearless_simd::prelude::*;
+
+use super::{Chain, Sums, expect_f32};
+use crate::{
+    Isa, Matrix, MatrixMut,
+    activation::{Function, with_function},
+    machine::{Element, Kernel, Machine, with_element},
+};
+
+/// `value = chain(source)`, stored, summed, or both.
+#[derive(Clone, Copy)]
+pub struct Apply<'a> {
+    pub source: Matrix<'a>,
+    pub views: usize,
+    pub chain: Chain<'a>,
+    pub target: Option<MatrixMut<'a>>,
+    /// Whether the value also takes in what the target held.
+    pub accumulate: bool,
+    /// Gains `Σ value` and `Σ value²`.
+    pub sums: Option<Sums<'a>>,
+}
+
+impl<'a> Apply<'a> {
+    /// The rows of sums per view.
+    pub const SUMS: usize = 2;
+
+    /// A copy, from one format to another.
+    #[inline]
+    pub fn copy(source: Matrix<'a>, target: MatrixMut<'a>) -> Self {
+        Self {
+            source,
+            views: 1,
+            chain: Chain::default(),
+            target: Some(target),
+            accumulate: false,
+            sums: None,
+        }
+    }
+
+    pub fn run(&self, isa: Isa) {
+        let layout = self.source.layout();
+        let pixels = self.chain.check(layout, self.views);
+        let sums = self.sums.map(|sums| *sums.0);
+        expect_f32(sums, self.views * Self::SUMS, layout.strips);
+        let target = self.target.map_or(self.source, |target| *target);
+        target.expect(target.format(), layout.rows, layout.strips);
+        with_element!(layout.format, Source => with_element!(target.format(), Target =>
+            with_function!(self.chain.activation, F =>
+                isa.execute(Checked::<Source, Target, F>(self, pixels, PhantomData)))));
+    }
+}
+
+struct Checked<'a, Source, Target, F>(&'a Apply<'a>, usize, PhantomData<(Source, Target, F)>);
+
+impl<Source: Element, Target: Element, F: Function> Kernel for Checked<'_, Source, Target, F> {
+    #[inline(always)]
+    fn run<M: Machine>(self, machine: M) {
+        match (self.0.sums.is_some(), self.0.accumulate) {
+            (false, false) => self.sweep::<M, false, false>(machine),
+            (true, false) => self.sweep::<M, true, false>(machine),
+            (_, true) => self.sweep::<M, true, true>(machine),
+        }
+    }
+}
+
+impl<Source: Element, Target: Element, F: Function> Checked<'_, Source, Target, F> {
+    #[inline(always)]
+    fn sweep<M: Machine, const SUM: bool, const ACCUMULATE: bool>(self, machine: M) {
+        let Self(&apply, pixels, _) = self;
+        for strip in 0..apply.source.layout().strips {
+            let source = apply.source.strip(strip);
+            let target = apply.target.map(|target| target.strip_mut(strip));
+            for view in 0..apply.views {
+                // SAFETY: `Apply::run` checked that every matrix has these strips and rows.
+                unsafe {
+                    let constants = apply.chain.constants(machine, strip, view);
+                    let [mut sum, mut squares] = [machine.splat(0.0); 2];
+                    for row in view * pixels..(view + 1) * pixels {
+                        let y = Source::load(machine, source, row);
+                        let z = y.mul_add(constants.scale, constants.shift);
+                        let mut value = F::value(machine, z) * constants.gate;
+                        if let Some(target) = target {
+                            if ACCUMULATE {
+                                value += Target::load(machine, target, row);
+                            }
+                            Target::store(machine, value, target, row);
+                        }
+                        if SUM {
+                            sum += value;
+                            // An addition alone has half the latency of a fused one.
+                            squares += value * value;
+                        }
+                    }
+                    if let Some(sums) = apply.sums {
+                        sums.add(machine, (strip, view), [sum, squares]);
+                    }
+                }
+            }
+        }
+    }
+}

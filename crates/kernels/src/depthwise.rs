@@ -1,0 +1,344 @@
+//! Depthwise convolution on one strip, and its two gradients.
+//!
+//! A register tile is a run of pixels in one image row. Nothing is padded: a tap that falls outside
+//! the given band is skipped.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+
+use crate::{
+    Format, Isa, Matrix, MatrixMut, STRIP,
+    machine::{Kernel, Machine, Vector},
+};
+
+/// Output pixels in a register tile. Networks halve 224 down to 7.
+const RUN: usize = 7;
+
+/// A square window of 3 or 5, with a stride of 1 or 2.
+#[derive(Debug, Clone, Copy)]
+pub struct Depthwise {
+    pub size: usize,
+    pub stride: usize,
+    pub top: usize,
+    pub left: usize,
+}
+
+/// The same image rows of one or more views, as one f32 strip.
+#[derive(Clone)]
+pub struct Band<M> {
+    pub matrix: M,
+    pub views: usize,
+    pub rows: Range<usize>,
+    pub width: usize,
+}
+
+impl Depthwise {
+    pub fn is_supported(self) -> bool {
+        matches!((self.size, self.stride), (3 | 5, 1 | 2))
+    }
+
+    /// Fills `output`. `weights` has a row per tap.
+    pub fn forward(
+        self,
+        isa: Isa,
+        weights: Matrix,
+        input: &Band<Matrix>,
+        output: &Band<MatrixMut>,
+    ) {
+        let output = output.plane(*output.matrix);
+        self.run::<FORWARD>(isa, weights, input.plane(input.matrix), output);
+    }
+
+    /// Fills `input` with its gradient, from the output's.
+    pub fn input_gradient(
+        self,
+        isa: Isa,
+        weights: Matrix,
+        input: &Band<MatrixMut>,
+        output: &Band<Matrix>,
+    ) {
+        let input = input.plane(*input.matrix);
+        self.run::<INPUT_GRADIENT>(isa, weights, input, output.plane(output.matrix));
+    }
+
+    /// Adds to `weights` their gradient, from the input and the output's gradient.
+    pub fn add_weight_gradient(
+        self,
+        isa: Isa,
+        weights: MatrixMut,
+        input: &Band<Matrix>,
+        output: &Band<Matrix>,
+    ) {
+        let (input, output) = (input.plane(input.matrix), output.plane(output.matrix));
+        self.run::<WEIGHT_GRADIENT>(isa, *weights, input, output);
+    }
+
+    fn run<const PASS: u8>(self, isa: Isa, weights: Matrix, input: Plane, output: Plane) {
+        weights.expect(Format::F32, self.size * self.size, 1);
+        assert!(self.is_supported() && self.top < self.size && self.left < self.size);
+        assert_eq!(input.views, output.views);
+        let operands = Operands {
+            weights: weights.strip(0).cast_mut(),
+            input,
+            output,
+            top: self.top as isize,
+            left: self.left as isize,
+        };
+        match (self.size, self.stride) {
+            (3, 1) => isa.execute(Pass::<PASS, 3, 1>(&operands)),
+            (3, _) => isa.execute(Pass::<PASS, 3, 2>(&operands)),
+            (_, 1) => isa.execute(Pass::<PASS, 5, 1>(&operands)),
+            (_, _) => isa.execute(Pass::<PASS, 5, 2>(&operands)),
+        }
+    }
+}
+
+/// A checked band. Only the pass that was given it as a `MatrixMut` writes to it.
+#[derive(Clone, Copy)]
+struct Plane {
+    start: *mut f32,
+    views: usize,
+    first_row: isize,
+    end_row: isize,
+    width: isize,
+}
+
+impl<M> Band<M> {
+    fn plane(&self, matrix: Matrix) -> Plane {
+        let pixels = self.rows.len().checked_mul(self.width);
+        let rows = pixels.and_then(|pixels| pixels.checked_mul(self.views));
+        matrix.expect(Format::F32, rows.expect("a band fits in memory"), 1);
+        Plane {
+            start: matrix.strip(0).cast_mut(),
+            views: self.views,
+            first_row: self.rows.start as isize,
+            end_row: (self.rows.start + self.rows.len()) as isize,
+            width: self.width as isize,
+        }
+    }
+}
+
+impl Plane {
+    /// The same rows of one view, from some lane of the strip on.
+    #[inline(always)]
+    fn select(mut self, view: usize, lane: usize) -> Self {
+        let pixels = ((self.end_row - self.first_row) * self.width) as usize;
+        self.start = self.start.wrapping_add(view * pixels * STRIP + lane);
+        self
+    }
+
+    #[inline(always)]
+    fn has_row(self, row: isize) -> bool {
+        self.first_row <= row && row < self.end_row
+    }
+
+    /// May lie outside the plane; `columns` says what can be touched.
+    #[inline(always)]
+    fn at(self, row: isize, column: isize) -> *mut f32 {
+        let pixel = (row - self.first_row) * self.width + column;
+        self.start.wrapping_offset(pixel * STRIP as isize)
+    }
+
+    /// Bit `i` is set if column `first + i` exists.
+    #[inline(always)]
+    fn columns(self, first: isize) -> u32 {
+        let below = |column: isize| (1u32 << (column - first).clamp(0, 31)) - 1;
+        below(self.width) & !below(0)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Operands {
+    weights: *mut f32,
+    input: Plane,
+    output: Plane,
+    top: isize,
+    left: isize,
+}
+
+const FORWARD: u8 = 0;
+const INPUT_GRADIENT: u8 = 1;
+const WEIGHT_GRADIENT: u8 = 2;
+
+struct Pass<'a, const PASS: u8, const SIZE: usize, const STRIDE: usize>(&'a Operands);
+
+/// Repeats a block for each column of a tile that a mask has, with its index as a constant. The
+/// compiler would not unroll a loop this long, and the tile would then leave the registers.
+macro_rules! for_columns {
+    ($column:ident < $count:expr, $mask:expr, $body:block) => {
+        for_columns!(@ $column, $count, $mask, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
+    };
+    (@ $column:ident, $count:expr, $mask:expr, $body:block, $($index:literal)*) => {{$(
+        let $column: usize = $index;
+        if $column < $count && $mask & (1 << $column) != 0 $body
+    )*}};
+}
+
+impl<const PASS: u8, const SIZE: usize, const STRIDE: usize> Kernel
+    for Pass<'_, PASS, SIZE, STRIDE>
+{
+    #[inline(always)]
+    fn run<M: Machine>(self, machine: M) {
+        let whole = *self.0;
+        for view in 0..whole.input.views {
+            for lane in (0..STRIP).step_by(M::LANES) {
+                let part = Operands {
+                    weights: whole.weights.wrapping_add(lane),
+                    input: whole.input.select(view, lane),
+                    output: whole.output.select(view, lane),
+                    ..whole
+                };
+                // SAFETY: the planes and the weights were checked, and the view and lane exist.
+                unsafe {
+                    match PASS {
+                        FORWARD => Self::forward(machine, part),
+                        INPUT_GRADIENT => Self::input_gradient(machine, part),
+                        _ => Self::weight_gradient(machine, part),
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl<const PASS: u8, const SIZE: usize, const STRIDE: usize> Pass<'_, PASS, SIZE, STRIDE> {
+    /// The input columns under a run of outputs.
+    const SPAN: usize = (RUN - 1) * STRIDE + SIZE;
+    /// How many outputs before a run still reach its inputs.
+    const LEAD: usize = (SIZE - 1) / STRIDE;
+
+    /// The output of a run that reads one of its input columns through a tap, if any does.
+    #[inline(always)]
+    fn reader(column: usize, tap: usize) -> Option<usize> {
+        let offset = column.checked_sub(tap)?;
+        (offset % STRIDE == 0 && offset / STRIDE < RUN).then_some(offset / STRIDE)
+    }
+
+    #[inline(always)]
+    unsafe fn taps<M: Machine>(machine: M, weights: *const f32, row: usize) -> [Vector<M>; SIZE] {
+        let mut taps = [machine.splat_vector(0.0); SIZE];
+        for tap in 0..SIZE {
+            // SAFETY: there is a row of weights for every tap.
+            taps[tap] = unsafe { machine.load_vector(weights.add((row * SIZE + tap) * STRIP)) };
+        }
+        taps
+    }
+
+    #[inline(always)]
+    unsafe fn forward<M: Machine>(machine: M, operands: Operands) {
+        let Operands { input, output, .. } = operands;
+        for x in (0..output.width).step_by(RUN) {
+            let from = x * STRIDE as isize - operands.left;
+            let (readable, writable) = (input.columns(from), output.columns(x));
+            for y in output.first_row..output.end_row {
+                let mut sums = [machine.splat_vector(0.0); RUN];
+                // SAFETY: only rows that a plane has, and columns in its mask, are touched.
+                unsafe {
+                    for tap_row in 0..SIZE {
+                        let row = y * STRIDE as isize + tap_row as isize - operands.top;
+                        if !input.has_row(row) {
+                            continue;
+                        }
+                        let taps = Self::taps(machine, operands.weights, tap_row);
+                        let source = input.at(row, from);
+                        for_columns!(column < Self::SPAN, readable, {
+                            let value = machine.load_vector(source.wrapping_add(column * STRIP));
+                            for tap in 0..SIZE {
+                                if let Some(reader) = Self::reader(column, tap) {
+                                    sums[reader] = value.mul_add(taps[tap], sums[reader]);
+                                }
+                            }
+                        });
+                    }
+                    let target = output.at(y, x);
+                    for_columns!(column < RUN, writable, {
+                        machine.store_vector(sums[column % RUN], target.add(column * STRIP));
+                    });
+                }
+            }
+        }
+    }
+
+    /// A tile is `RUN · STRIDE` inputs, starting where some output's window starts.
+    #[inline(always)]
+    unsafe fn input_gradient<M: Machine>(machine: M, operands: Operands) {
+        let Operands { input, output, .. } = operands;
+        let stride = STRIDE as isize;
+        for x in (-(operands.left % stride)..input.width).step_by(RUN * STRIDE) {
+            let from = (x + operands.left) / stride - Self::LEAD as isize;
+            let (readable, writable) = (output.columns(from), input.columns(x));
+            for y in input.first_row..input.end_row {
+                let mut sums = [machine.splat_vector(0.0); 2 * RUN];
+                // SAFETY: only rows that a plane has, and columns in its mask, are touched.
+                unsafe {
+                    for tap_row in 0..SIZE {
+                        let offset = y + operands.top - tap_row as isize;
+                        if offset % stride != 0 || !output.has_row(offset / stride) {
+                            continue;
+                        }
+                        let taps = Self::taps(machine, operands.weights, tap_row);
+                        let source = output.at(offset / stride, from);
+                        for_columns!(column < Self::LEAD + RUN, readable, {
+                            let value = machine.load_vector(source.wrapping_add(column * STRIP));
+                            for tap in 0..SIZE {
+                                let at = (column * STRIDE + tap).wrapping_sub(Self::LEAD * STRIDE);
+                                if at < RUN * STRIDE {
+                                    sums[at] = value.mul_add(taps[tap], sums[at]);
+                                }
+                            }
+                        });
+                    }
+                    let target = input.at(y, x);
+                    for_columns!(column < RUN * STRIDE, writable, {
+                        let sum = sums[column % (2 * RUN)];
+                        machine.store_vector(sum, target.wrapping_add(column * STRIP));
+                    });
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn weight_gradient<M: Machine>(machine: M, operands: Operands) {
+        let Operands { input, output, .. } = operands;
+        for tap_row in 0..SIZE {
+            // Two sets of sums keep enough multiplications in flight.
+            let mut sums = [[machine.splat_vector(0.0); SIZE]; 2];
+            // SAFETY: only rows that a plane has, and columns in its mask, are touched.
+            unsafe {
+                for x in (0..output.width).step_by(RUN) {
+                    let from = x * STRIDE as isize - operands.left;
+                    let (inputs, outputs) = (input.columns(from), output.columns(x));
+                    for y in output.first_row..output.end_row {
+                        let row = y * STRIDE as isize + tap_row as isize - operands.top;
+                        if !input.has_row(row) {
+                            continue;
+                        }
+                        let mut gradients = [machine.splat_vector(0.0); RUN];
+                        let source = output.at(y, x);
+                        for_columns!(column < RUN, outputs, {
+                            gradients[column % RUN] =
+                                machine.load_vector(source.add(column * STRIP));
+                        });
+                        let source = input.at(row, from);
+                        for_columns!(column < Self::SPAN, inputs, {
+                            let value = machine.load_vector(source.wrapping_add(column * STRIP));
+                            for tap in 0..SIZE {
+                                if let Some(reader) = Self::reader(column, tap) {
+                                    let sum = &mut sums[reader % 2][tap];
+                                    *sum = value.mul_add(gradients[reader], *sum);
+                                }
+                            }
+                        });
+                    }
+                }
+                let before = Self::taps(machine, operands.weights, tap_row);
+                for tap in 0..SIZE {
+                    let target = operands.weights.add((tap_row * SIZE + tap) * STRIP);
+                    machine.store_vector(before[tap] + sums[0][tap] + sums[1][tap], target);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+use std::ops::Range;
+
+use lithoscope_kernels::{Band, Depthwise, Format, Isa, Patches, STRIP};
+use proptest::prelude::*;
+
+use crate::support::{Plain, formats, poisoned, seeded};
+
+#[derive(Debug, Clone)]
+struct Planes {
+    views: usize,
+    rows: Range<usize>,
+    width: usize,
+}
+
+impl Planes {
+    fn pixels(&self) -> usize {
+        self.views * self.rows.len() * self.width
+    }
+
+    fn index(&self, view: usize, y: Option<usize>, x: Option<usize>) -> Option<usize> {
+        let (y, x) = (
+            y.filter(|y| self.rows.contains(y))?,
+            x.filter(|&x| x < self.width)?,
+        );
+        Some((view * self.rows.len() + y - self.rows.start) * self.width + x)
+    }
+
+    fn band<M>(&self, matrix: M) -> Band<M> {
+        Band {
+            matrix,
+            views: self.views,
+            rows: self.rows.clone(),
+            width: self.width,
+        }
+    }
+}
+
+/// Every (input pixel, tap, output pixel) that the convolution joins.
+fn links(window: Depthwise, input: &Planes, output: &Planes) -> Vec<[usize; 3]> {
+    let mut links = Vec::new();
+    for pixel in 0..output.pixels() {
+        let (line, x) = (pixel / output.width, pixel % output.width);
+        let (view, y) = (
+            line / output.rows.len(),
+            line % output.rows.len() + output.rows.start,
+        );
+        for tap in 0..window.size * window.size {
+            let y = (y * window.stride + tap / window.size).checked_sub(window.top);
+            let x = (x * window.stride + tap % window.size).checked_sub(window.left);
+            links.extend(input.index(view, y, x).map(|from| [from, tap, pixel]));
+        }
+    }
+    links
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn depthwise_and_its_gradients_match(
+        size in prop::sample::select(&[3usize, 5][..]), stride in 1..3usize,
+        (top, left, right) in (0..3usize, 0..3usize, 0..3usize),
+        views in 1..3usize, width in 5..32usize,
+        input_rows in (0..3usize, 3..9usize), output_rows in (0..2usize, 2..7usize), seed: u64,
+    ) {
+        let window = Depthwise { size, stride, top, left };
+        let input = Planes { views, rows: input_rows.0..input_rows.1, width };
+        let width = (width + left + right - size) / stride + 1;
+        let output = Planes { views, rows: output_rows.0..output_rows.1, width };
+        let rows = [input.pixels(), size * size, output.pixels()];
+        let given = [0, 1, 2].map(|side| Plain::random(rows[side], STRIP, seed ^ side as u64));
+        // The convolution is linear in each of its sides, so each is a sum over the other two.
+        let mut expected = rows.map(|rows| Plain::from_fn(rows, STRIP, |_, _| 0.0));
+        expected[1] = given[1].clone();
+        for link in links(window, &input, &output) {
+            for (side, [a, b]) in [[1, 2], [0, 2], [0, 1]].into_iter().enumerate() {
+                for lane in 0..STRIP {
+                    let term = given[a].at(link[a], lane) * given[b].at(link[b], lane);
+                    expected[side].values[link[side] * STRIP + lane] += term;
+                }
+            }
+        }
+        let [x, weights, gradient] = given.map(|plain| plain.stored(Format::F32));
+        let (x, gradient) = (input.band(x.view()), output.band(gradient.view()));
+        for isa in Isa::available() {
+            let mut found = rows.map(|rows| poisoned(Format::F32, rows, STRIP));
+            found[1] = weights.clone();
+            window.input_gradient(isa, weights.view(), &input.band(found[0].view_mut()), &gradient);
+            window.add_weight_gradient(isa, found[1].view_mut(), &x, &gradient);
+            window.forward(isa, weights.view(), &x, &output.band(found[2].view_mut()));
+            for (expected, found) in expected.iter().zip(&found) {
+                expected.assert_matches(found, 5e-5, isa);
+            }
+        }
+    }
+
+    #[test]
+    fn patches_match(
+        size in 1..8usize, stride in 1..3usize, (top, left) in (0..4usize, 0..4usize),
+        width in 8..24usize, skipped in 0..4usize, format in formats(), seed: u8,
+    ) {
+        let output_width = (width + 2 * left - size) / stride + 1;
+        let (scale, shift) = ([0.01, 0.02, 0.03], [-1.0, -2.0, 0.5]);
+        let patches = Patches { size, stride, top, left, view_width: width, output_width, scale, shift };
+        let view: Vec<u8> = (0..width * width * 3).map(|at| (at * at / 7) as u8 ^ seed).collect();
+        let planes = Planes { views: 1, rows: 0..width, width };
+        let end = output_width * ((width + 2 * top - size) / stride + 1);
+        let pixels = skipped.min(end - 1)..end;
+        let expected = Plain::from_fn(pixels.len(), size * size * 3, |row, channel| {
+            let (pixel, tap, colour) = (pixels.start + row, channel / 3, channel % 3);
+            let y = (pixel / output_width * stride + tap / size).checked_sub(top);
+            let x = (pixel % output_width * stride + tap % size).checked_sub(left);
+            let value = |at: usize| f32::from(view[at * 3 + colour]) * scale[colour] + shift[colour];
+            planes.index(0, y, x).map_or(0.0, value).into()
+        });
+        for isa in Isa::available() {
+            let mut found = poisoned(format, expected.rows, expected.channels);
+            patches.gather(isa, &view, pixels.clone(), found.view_mut());
+            expected.assert_matches(&found, 1e-6, isa);
+            let padded = Plain::read(&found, expected.channels.next_multiple_of(STRIP));
+            let mut padding = padded.values.chunks(padded.channels).flat_map(|row| &row[expected.channels..]);
+            prop_assert!(padding.all(|&value| value == 0.0));
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Every kernel against a plain twin in f64, on odd shapes and on every instruction set here.
+
+mod chain;
+mod convolution;
+mod product;
+mod support;
+mod training;

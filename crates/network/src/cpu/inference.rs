@@ -1,0 +1,115 @@
+//! Frozen runs: threads take a few views at a time through the whole plan, and never wait.
+
+use rayon::prelude::*;
+
+use super::{
+    CpuExecutor,
+    arena::Placement,
+    norms::Affines,
+    region::pieces,
+    shard::{Inputs, Shard, Shared},
+};
+use crate::{
+    Error, LOGITS, Outputs, Request, Result, Tensor,
+    plan::{Mode, Part, Plan, Purpose},
+};
+
+/// More views at once share each late layer's weights, but push the early layers out of cache.
+const MOST_VIEWS: usize = 2;
+
+impl CpuExecutor {
+    pub(super) fn infer(&self, request: &Request) -> Result<Outputs> {
+        let graph = &self.graph;
+        let find = |names: &[&str]| {
+            names
+                .iter()
+                .map(|name| graph.find(name))
+                .collect::<Result<_>>()
+        };
+        let supplied: Vec<_> = request.supplied.iter().map(|(name, _)| *name).collect();
+        let purpose = Purpose {
+            mode: Mode::Frozen,
+            supplied: find(&supplied)?,
+            values: find(request.values)?,
+            gradients: find(request.gradients)?,
+            fuse: self.settings.fuse,
+        };
+        let plan = Plan::compile(graph, &purpose)?;
+        let count = self.count_views(request, &plan)?;
+        let together = (count / (2 * rayon::current_num_threads())).clamp(1, MOST_VIEWS);
+        let shared = Shared {
+            settings: self.settings,
+            plan: &plan,
+            placement: &Placement::new(&plan, self.settings, together),
+            parameters: &self.parameters,
+            affines: &Affines::new(&plan, &self.parameters),
+            inputs: Inputs {
+                view_size: graph.view_shape().width,
+                views: request.views,
+                supplied: request.supplied,
+                seeds: &[],
+            },
+        };
+
+        let values = plan.values.iter().map(|&slot| (slot, Part::Value));
+        let gradients = plan.gradients.iter().map(|&slot| (slot, Part::Gradient));
+        let wanted: Vec<_> = values.chain(gradients).collect();
+        let groups: Vec<_> = pieces(count, together).collect();
+        let results = groups.into_par_iter().with_max_len(1).map(|views| {
+            let idle = self.idle().pop();
+            let mut shard = idle.unwrap_or_else(|| Shard::new(graph, Vec::new()));
+            shard.arena.reserve(shared.placement.words)?;
+            let mut worker = shard.worker(shared, views.clone());
+            worker.forward(0..plan.stages.len());
+            if let Some(seed) = plan.seed {
+                let classes = plan.slots[seed].shape.channels;
+                worker.seed(&request.score_weights[views.start * classes..views.end * classes]);
+                worker.backward(0..plan.stages.len());
+            }
+            let read = wanted.iter().map(|&(slot, part)| worker.read(slot, part));
+            let result: Vec<_> = read.collect();
+            self.idle().push(shard);
+            Ok(result)
+        });
+        let results: Vec<_> = results.collect::<Result<_>>()?;
+
+        let mut tensors = wanted.iter().enumerate().map(|(index, &(slot, _))| {
+            let shape = plan.slots[slot].shape;
+            let pieces: Vec<&[f32]> = results.iter().map(|result| &*result[index]).collect();
+            Tensor {
+                shape: vec![count, shape.height, shape.width, shape.channels],
+                data: pieces.concat(),
+            }
+        });
+        Ok(Outputs {
+            values: tensors.by_ref().take(plan.values.len()).collect(),
+            gradients: tensors.collect(),
+        })
+    }
+
+    /// The number of views, on which everything that the plan reads must agree.
+    fn count_views(&self, request: &Request, plan: &Plan) -> Result<usize> {
+        let mut inputs = Vec::new();
+        if plan.reads_views() {
+            inputs.push(("the views", request.views.len(), self.graph.view_shape()));
+        }
+        for (name, data) in request.supplied {
+            inputs.push((name, data.len(), self.graph.shape_of(name)?));
+        }
+        if plan.seed.is_some() {
+            let shape = self.graph.shape_of(LOGITS)?;
+            inputs.push(("the score weights", request.score_weights.len(), shape));
+        }
+        let count = inputs
+            .first()
+            .map_or(0, |(_, len, shape)| len / shape.elements());
+        for (name, len, shape) in inputs {
+            let each = shape.elements();
+            if len != count * each {
+                let message = format!("{name}: {len} values are not {count} views of {each}");
+                return Err(Error::Invalid(message));
+            }
+        }
+        Ok(count)
+    }
+}

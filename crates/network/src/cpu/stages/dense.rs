@@ -1,0 +1,143 @@
+//! Convolutions that are matrix products: pointwise ones, linear layers, and the stem.
+
+use std::{array, ops::Range};
+
+use lithoscope_kernels::{
+    Format, Matrix, Patches, STRIP, add_transposed_product, pair_rows, product,
+};
+
+use super::TILE_ROWS;
+use crate::{
+    cpu::{
+        arena::Scratch,
+        region::{Region, strips},
+        shard::Worker,
+    },
+    graph::{Normalization, ParameterId, Window},
+    plan::{Mode, SlotId},
+};
+
+#[derive(Clone, Copy)]
+pub enum Input {
+    Slot(SlotId),
+    Views(Patches),
+}
+
+impl<'a> Worker<'a> {
+    pub(super) fn stem_input(
+        &self,
+        id: SlotId,
+        normalization: Normalization,
+        window: Window,
+    ) -> Input {
+        let Normalization { mean, deviation } = normalization;
+        Input::Views(Patches {
+            size: window.size,
+            stride: window.stride,
+            top: window.padding.top,
+            left: window.padding.left,
+            view_width: self.shared.inputs.view_size,
+            output_width: self.slot(id).shape.width,
+            scale: deviation.map(|deviation| 1.0 / (255.0 * deviation)),
+            shift: array::from_fn(|colour| -mean[colour] / deviation[colour]),
+        })
+    }
+
+    pub(super) fn dense(&self, id: SlotId, input: Input, weight: ParameterId) {
+        let weights = self.shared.parameters.forward(weight);
+        for tile in Region::tiles(self.views.len(), self.slot(id).shape, TILE_ROWS) {
+            let mut scratch = self.scratch();
+            let left = self.operand(input, &tile, &mut scratch);
+            for strips in panels(tile.strips.len()) {
+                let computed = { scratch }.take(Format::F32, tile.rows(), strips.len());
+                let right = weights.strips(strips.clone());
+                product(self.shared.settings.isa, left, right, computed);
+                self.store(id, &tile.with_strips(strips), *computed);
+            }
+        }
+    }
+
+    /// Both gradients in one visit, a panel of input channels at a time.
+    pub(super) fn dense_backward(&mut self, id: SlotId, input: Input, weight: ParameterId) {
+        let (isa, format) = (self.shared.settings.isa, self.shared.settings.operands());
+        let weights = self.shared.parameters.backward(weight);
+        let learns = self.shared.plan.mode == Mode::Training;
+        for tile in Region::tiles(self.views.len(), self.slot(id).shape, TILE_ROWS) {
+            let mut scratch = self.scratch();
+            let gradient = self.recall(id, &tile, format, &mut scratch);
+            let left = learns.then(|| self.paired(gradient, &mut scratch));
+            let learn = |worker: &mut Self, values, strips, mut scratch| {
+                if let Some(left) = left {
+                    let right = worker.paired(values, &mut scratch);
+                    let target = worker.gradients[weight].view_mut().strips(strips);
+                    add_transposed_product(isa, left, right, target);
+                }
+            };
+            match input {
+                Input::Slot(slot) if self.slot(slot).tracked => {
+                    for strips in panels(weights.layout().strips) {
+                        let (mut scratch, region) = (scratch, tile.with_strips(strips.clone()));
+                        let computed = scratch.take(Format::F32, tile.rows(), strips.len());
+                        product(isa, gradient, weights.strips(strips.clone()), computed);
+                        let wanted = learns.then_some(format);
+                        if let Some(values) =
+                            self.deposit((slot, &region), *computed, wanted, &mut scratch)
+                        {
+                            learn(self, values, strips, scratch);
+                        }
+                    }
+                }
+                _ => {
+                    let values = self.operand(input, &tile, &mut scratch);
+                    learn(self, values, 0..weights.layout().strips, scratch);
+                }
+            }
+        }
+    }
+
+    /// All the input's channels for a tile of the output.
+    fn operand(&self, input: Input, tile: &Region, scratch: &mut Scratch<'a>) -> Matrix<'a> {
+        let (isa, format) = (self.shared.settings.isa, self.shared.settings.operands());
+        match input {
+            Input::Slot(slot) => {
+                let region = tile.with_strips(0..strips(self.slot(slot).shape));
+                self.load(slot, &region, format, scratch)
+            }
+            Input::Views(patches) => {
+                let strips = (patches.size.pow(2) * 3).div_ceil(STRIP);
+                let target = scratch.take(format, tile.rows(), strips);
+                let (bytes, pixels) = (patches.view_width.pow(2) * 3, tile.pixels.len());
+                for (index, view) in tile.views.clone().enumerate() {
+                    let view =
+                        &self.shared.inputs.views[(self.views.start + view) * bytes..][..bytes];
+                    let rows = target.rows(index * pixels..(index + 1) * pixels);
+                    patches.gather(isa, view, tile.pixels.clone(), rows);
+                }
+                *target
+            }
+        }
+    }
+
+    /// A weight gradient sums over rows, so in bf16 it takes them in pairs.
+    fn paired(&self, matrix: Matrix<'a>, scratch: &mut Scratch<'a>) -> Matrix<'a> {
+        if matrix.format() == Format::F32 {
+            return matrix;
+        }
+        let layout = matrix.layout();
+        let target = scratch.take(Format::Bf16Pairs, layout.rows, layout.strips);
+        pair_rows(self.shared.settings.isa, matrix, target);
+        *target
+    }
+}
+
+/// Runs of three strips, which fill the product's registers, with no last run of one.
+fn panels(strips: usize) -> impl Iterator<Item = Range<usize>> {
+    let count = ((strips + 1) / 3).max(1);
+    (0..count).map(move |index| {
+        3 * index..if index + 1 == count {
+            strips
+        } else {
+            3 * index + 3
+        }
+    })
+}

@@ -1,0 +1,250 @@
+//! Fusion: from a graph's nodes to stages and chains. It matches operations, never architectures.
+
+use super::{Affine, Mode, Plan, Purpose, Slot, SlotId, Stage, Work};
+use crate::{
+    Error, Graph, LOGITS, Result,
+    graph::{NodeId, Operation, Shape, Window},
+};
+
+pub fn lower(graph: &Graph, purpose: &Purpose) -> Result<Plan> {
+    let has_backward = purpose.mode == Mode::Training || !purpose.gradients.is_empty();
+    let seed = has_backward.then(|| graph.find(LOGITS)).transpose()?;
+    let mut lowering = Lowering::new(graph, purpose, seed);
+    for node in 0..graph.nodes().len() {
+        if lowering.uses[node].is_needed() {
+            lowering.add(node)?;
+        }
+    }
+    let slots_of = |nodes: &[NodeId]| -> Result<Vec<SlotId>> {
+        nodes.iter().map(|&node| lowering.slot_of(node)).collect()
+    };
+    Ok(Plan {
+        mode: purpose.mode,
+        values: slots_of(&purpose.values)?,
+        gradients: slots_of(&purpose.gradients)?,
+        seed: slots_of(seed.as_slice())?.pop(),
+        slots: lowering.slots,
+        stages: lowering.stages,
+    })
+}
+
+struct Lowering<'a> {
+    graph: &'a Graph,
+    purpose: &'a Purpose,
+    uses: Vec<Uses>,
+    /// The slot whose chain ended in each node's value when the node was added.
+    homes: Vec<Option<SlotId>>,
+    slots: Vec<Slot>,
+    stages: Vec<Stage>,
+}
+
+#[derive(Clone, Default)]
+struct Uses {
+    /// The needed nodes that read the value, the last first.
+    readers: Vec<NodeId>,
+    wanted: bool,
+    gradient_wanted: bool,
+    /// The value is a gate's factors.
+    gates: bool,
+}
+
+impl Uses {
+    fn is_needed(&self) -> bool {
+        self.wanted || !self.readers.is_empty()
+    }
+}
+
+impl<'a> Lowering<'a> {
+    fn new(graph: &'a Graph, purpose: &'a Purpose, seed: Option<NodeId>) -> Self {
+        let count = graph.nodes().len();
+        let mut this = Self {
+            graph,
+            purpose,
+            uses: vec![Uses::default(); count],
+            homes: vec![None; count],
+            slots: Vec::new(),
+            stages: Vec::new(),
+        };
+        for &node in purpose.values.iter().chain(&purpose.gradients).chain(&seed) {
+            let source = this.source(node);
+            this.uses[source].wanted = true;
+            this.uses[source].gradient_wanted |= purpose.gradients.contains(&node);
+        }
+        for (id, node) in graph.nodes().iter().enumerate().rev() {
+            if this.uses[id].is_needed() && !purpose.supplied.contains(&id) {
+                for (position, &input) in node.inputs.iter().enumerate() {
+                    let source = this.source(input);
+                    this.uses[source].readers.push(id);
+                    this.uses[source].gates |= node.operation == Operation::Gate && position == 1;
+                }
+            }
+        }
+        this
+    }
+
+    /// Looks through dropout that drops nothing.
+    fn source(&self, id: NodeId) -> NodeId {
+        let node = &self.graph.nodes()[id];
+        match node.operation {
+            Operation::Dropout(rate) | Operation::StochasticDepth(rate)
+                if (rate == 0.0 || self.purpose.mode == Mode::Frozen)
+                    && !self.purpose.supplied.contains(&id) =>
+            {
+                self.source(node.inputs[0])
+            }
+            _ => id,
+        }
+    }
+
+    fn slot_of(&self, node: NodeId) -> Result<SlotId> {
+        self.homes[self.source(node)].ok_or_else(|| {
+            let name = &self.graph.nodes()[node].name;
+            Error::Invalid(format!(
+                "{name:?} is the network's input; choose a later layer"
+            ))
+        })
+    }
+
+    fn add(&mut self, id: NodeId) -> Result<()> {
+        let slot = match self.purpose.supplied.iter().position(|&node| node == id) {
+            Some(index) => Some(self.stage(id, Work::Supplied(index), Vec::new())),
+            None => self.compute(id)?,
+        };
+        let Some(mut slot) = slot else { return Ok(()) };
+        if !self.slots[slot].is_plain() && !self.may_stay_lazy(id, slot) {
+            slot = self.stage(id, Work::Sum, vec![slot]);
+        }
+        self.slots[slot].wanted = self.uses[id].wanted;
+        self.slots[slot].tracked |= self.uses[id].gradient_wanted;
+        self.homes[id] = Some(slot);
+        Ok(())
+    }
+
+    /// The slot that yields a node's value. The views have none: the stem reads them as bytes.
+    fn compute(&mut self, id: NodeId) -> Result<Option<SlotId>> {
+        let node = &self.graph.nodes()[id];
+        Ok(Some(match node.operation {
+            Operation::Views | Operation::Normalize(_) => return Ok(None),
+            Operation::Convolution {
+                window,
+                depthwise,
+                weight,
+                bias,
+            } => {
+                let input = node.inputs[0];
+                let work = match self.graph.nodes()[input].operation {
+                    _ if depthwise => Work::Depthwise(window, weight),
+                    Operation::Normalize(norm) if !self.purpose.supplied.contains(&input) => {
+                        Work::Stem(norm, window, weight)
+                    }
+                    _ if window == Window::POINT => Work::Pointwise(weight),
+                    _ => {
+                        let message = format!("{}: a wide dense window needs views", node.name);
+                        return Err(Error::Invalid(message));
+                    }
+                };
+                let inputs = match work {
+                    Work::Stem(..) => Vec::new(),
+                    _ => vec![self.slot_of(input)?],
+                };
+                let slot = self.stage(id, work, inputs);
+                self.slots[slot].affine = bias.map(Affine::Bias);
+                slot
+            }
+            Operation::BatchNorm(norm) => {
+                let slot = self.extensible(id, Slot::is_plain)?;
+                self.slots[slot].affine = Some(Affine::Norm(norm));
+                self.slots[slot].tracked |= self.purpose.mode == Mode::Training;
+                slot
+            }
+            Operation::Activation(activation) => {
+                let has_room = |slot: &Slot| slot.activation.is_none() && slot.gate.is_none();
+                let slot = self.extensible(id, has_room)?;
+                self.slots[slot].activation = Some(activation);
+                slot
+            }
+            Operation::Gate => self.gate(id, self.slot_of(node.inputs[1])?)?,
+            Operation::Dropout(rate) | Operation::StochasticDepth(rate) => {
+                let per_channel = matches!(node.operation, Operation::Dropout(_));
+                let mask = self.stage(id, Work::Mask { rate, per_channel }, Vec::new());
+                self.slots[mask].shape = Shape::vector(node.shape.channels);
+                self.gate(id, mask)?
+            }
+            Operation::GlobalPool => {
+                let input = self.slot_of(node.inputs[0])?;
+                let pool = self.stage(id, Work::Pool, vec![input]);
+                self.slots[input].pooled |= self.slots[input].gate.is_none();
+                if self.is_squeezed(self.source(node.inputs[0]), input) {
+                    self.slots[input].squeeze = Some(pool);
+                }
+                pool
+            }
+            Operation::Add => {
+                let inputs = node.inputs.iter().map(|&input| self.slot_of(input));
+                self.stage(id, Work::Sum, inputs.collect::<Result<_>>()?)
+            }
+        }))
+    }
+
+    fn gate(&mut self, id: NodeId, factors: SlotId) -> Result<SlotId> {
+        let slot = self.extensible(id, |slot| slot.gate.is_none())?;
+        self.slots[slot].gate = Some(factors);
+        self.slots[slot].tracked |= self.slots[factors].tracked;
+        Ok(slot)
+    }
+
+    /// A slot that yields a node's first input, and whose chain the node may join: the input's own
+    /// where that harms no other reader, else a copy.
+    fn extensible(&mut self, id: NodeId, has_room: impl Fn(&Slot) -> bool) -> Result<SlotId> {
+        let input = self.source(self.graph.nodes()[id].inputs[0]);
+        let slot = self.slot_of(input)?;
+        if has_room(&self.slots[slot]) && self.may_stay_lazy(input, slot) {
+            return Ok(slot);
+        }
+        Ok(self.stage(id, Work::Sum, vec![slot]))
+    }
+
+    /// A chain has one reader, which may have a squeeze beside it, and hides no wanted value.
+    fn may_stay_lazy(&self, node: NodeId, slot: SlotId) -> bool {
+        self.is_private(node) && self.uses[node].readers.len() == 1 || self.is_squeezed(node, slot)
+    }
+
+    fn is_private(&self, node: NodeId) -> bool {
+        self.purpose.fuse && !self.uses[node].wanted && !self.uses[node].gates
+    }
+
+    /// Whether a value is read by a pool, then by a gate, and by nothing else.
+    fn is_squeezed(&self, node: NodeId, slot: SlotId) -> bool {
+        let readers = self.uses[node].readers.iter();
+        let operations = readers.map(|&reader| self.graph.nodes()[reader].operation);
+        self.is_private(node)
+            && self.slots[slot].gate.is_none()
+            && operations.eq([Operation::Gate, Operation::GlobalPool])
+    }
+
+    fn stage(&mut self, node: NodeId, work: Work, inputs: Vec<SlotId>) -> SlotId {
+        let has_weights = matches!(
+            work,
+            Work::Stem(..) | Work::Pointwise(_) | Work::Depthwise(..)
+        );
+        let backward = has_weights && self.purpose.mode == Mode::Training
+            || inputs.iter().any(|&input| self.slots[input].tracked);
+        self.stages.push(Stage {
+            node,
+            work,
+            inputs,
+            backward,
+        });
+        self.slots.push(Slot {
+            shape: self.graph.nodes()[node].shape,
+            affine: None,
+            activation: None,
+            gate: None,
+            squeeze: None,
+            pooled: false,
+            tracked: backward,
+            wanted: false,
+        });
+        self.slots.len() - 1
+    }
+}

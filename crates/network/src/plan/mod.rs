@@ -1,0 +1,132 @@
+//! A graph fused for one purpose.
+//!
+//! A plan is a list of stages. Each stage does one heavy operation and writes one slot. The light
+//! operations that follow it (a norm or a bias, an activation, a gate, in that order) make no slot
+//! of their own: they become the slot's chain, which whoever touches the slot applies in passing.
+
+mod lifetimes;
+mod lowering;
+
+pub use lifetimes::{Lifetime, Part};
+
+use crate::{
+    Graph, Result,
+    graph::{Activation, BatchNorm, NodeId, Normalization, ParameterId, Shape, Window},
+};
+
+pub type SlotId = usize;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// Batch statistics, dropout, and gradients of every parameter.
+    Training,
+    Frozen,
+}
+
+/// What a plan is compiled for.
+#[derive(Debug, Clone)]
+pub struct Purpose {
+    pub mode: Mode,
+    pub supplied: Vec<NodeId>,
+    pub values: Vec<NodeId>,
+    pub gradients: Vec<NodeId>,
+    /// Without fusion, every node's value gets a slot of its own.
+    pub fuse: bool,
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub mode: Mode,
+    pub slots: Vec<Slot>,
+    /// Stage `i` writes slot `i`.
+    pub stages: Vec<Stage>,
+    pub values: Vec<SlotId>,
+    pub gradients: Vec<SlotId>,
+    /// The logits, where a backward pass starts, if there is one.
+    pub seed: Option<SlotId>,
+}
+
+#[derive(Debug)]
+pub struct Slot {
+    pub shape: Shape,
+    pub affine: Option<Affine>,
+    pub activation: Option<Activation>,
+    /// A plain slot with a factor per view and channel.
+    pub gate: Option<SlotId>,
+    /// A pool that reads the chain before its gate, as in squeeze-and-excitation.
+    pub squeeze: Option<SlotId>,
+    /// Whether a pool reads the slot without a gate.
+    pub pooled: bool,
+    /// Whether its readers must send it a gradient.
+    pub tracked: bool,
+    /// Whether the caller reads it.
+    pub wanted: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Affine {
+    Bias(ParameterId),
+    Norm(BatchNorm),
+}
+
+#[derive(Debug)]
+pub struct Stage {
+    pub node: NodeId,
+    pub work: Work,
+    pub inputs: Vec<SlotId>,
+    /// Whether it has gradients to compute, for its inputs or its weights.
+    pub backward: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Work {
+    /// Takes the request's supplied value of this index.
+    Supplied(usize),
+    /// A convolution of the normalised views.
+    Stem(Normalization, Window, ParameterId),
+    Pointwise(ParameterId),
+    Depthwise(Window, ParameterId),
+    Pool,
+    /// Adds its inputs. With one input, it writes a chain's result out.
+    Sum,
+    /// Draws a gate of zeros and `1 / (1 - rate)`.
+    Mask {
+        rate: f32,
+        per_channel: bool,
+    },
+}
+
+impl Plan {
+    pub fn compile(graph: &Graph, purpose: &Purpose) -> Result<Self> {
+        lowering::lower(graph, purpose)
+    }
+
+    /// Whether a slot's writer applies its norm and activation. Otherwise it is stored raw, because
+    /// the statistics are not known yet or the backward pass needs it so, and its reader does.
+    pub fn is_eager(&self, slot: SlotId) -> bool {
+        self.mode == Mode::Frozen && !self.slots[slot].tracked
+    }
+
+    /// The norm that needs the whole batch's statistics of this slot.
+    pub fn batch_norm(&self, slot: SlotId) -> Option<BatchNorm> {
+        match self.slots[slot].affine {
+            Some(Affine::Norm(norm)) if self.mode == Mode::Training => Some(norm),
+            _ => None,
+        }
+    }
+
+    /// Whether a slot's writer sums what it stores, for a norm or for a pool.
+    pub fn is_summed(&self, slot: SlotId) -> bool {
+        self.batch_norm(slot).is_some() || self.is_eager(slot) && self.slots[slot].pooled
+    }
+
+    pub fn reads_views(&self) -> bool {
+        (self.stages.iter()).any(|stage| matches!(stage.work, Work::Stem(..)))
+    }
+}
+
+impl Slot {
+    pub fn is_plain(&self) -> bool {
+        self.affine.is_none() && self.activation.is_none() && self.gate.is_none()
+    }
+}
