@@ -16,6 +16,7 @@ mod fingerprint;
 mod resize;
 mod split;
 mod survey;
+pub mod synthetic;
 pub mod text;
 mod texture;
 mod tiles;
