@@ -1,4 +1,4 @@
-//! The confusion matrix, sized by its classes: it scrolls rather than shrinks past reading.
+//! The confusion matrix, which grows with its classes so that every name can be read.
 
 use askama::Template;
 use lithoscope_core::metrics::Metrics;

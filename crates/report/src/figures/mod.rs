@@ -101,7 +101,7 @@ pub(crate) fn roc(roc: &Roc, classes: &[String], macro_auc: Option<f64>) -> Resu
     let line = |label, stroke, curve: &Curve| Line {
         label,
         stroke,
-        points: curve.0.clone(),
+        points: thinned(curve),
     };
     let labelled =
         |name: &str, auc: Option<f64>| Some(format!("{} ({})", shortened(name, 22), score(auc)));
@@ -154,6 +154,13 @@ pub(crate) fn roc(roc: &Roc, classes: &[String], macro_auc: Option<f64>) -> Resu
         name: "roc",
         svg: chart.draw()?,
     }))
+}
+
+/// A curve has a point per photo and class; those that would share a pixel are dropped.
+fn thinned(curve: &Curve) -> Vec<[f64; 2]> {
+    let mut points = curve.0.clone();
+    points.dedup_by(|next, kept| (next[0] - kept[0]) + (next[1] - kept[1]) < 0.002);
+    points
 }
 
 /// `name` in at most `columns`, where a Chinese character takes two. Control characters, which
