@@ -75,10 +75,10 @@ impl<const PAIRED: bool, const TRANSPOSED: bool> Kernel for Product<'_, PAIRED, 
             // Two panels of two are faster than one of three and one of one.
             let width = match vectors - first {
                 4 => 2,
-                left => left.min(3),
+                left => left.min(if M::REGISTERS >= 32 { 3 } else { 2 }),
             };
             match width {
-                3 => machine.execute(Panel::<PAIRED, TRANSPOSED, 3>(self.0, first)),
+                3 if M::REGISTERS >= 32 => machine.execute(Panel::<PAIRED, TRANSPOSED, 3>(self.0, first)),
                 2 => machine.execute(Panel::<PAIRED, TRANSPOSED, 2>(self.0, first)),
                 _ => machine.execute(Panel::<PAIRED, TRANSPOSED, 1>(self.0, first)),
             }
@@ -115,16 +115,20 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize> Kernel
             steps: if PAIRED { depth.div_ceil(2) } else { depth },
         };
         let rows = operands.target.layout().rows;
-        let mut row = 0;
-        // Heights only shrink, so no tile straddles two strips of a transposed left side.
-        if M::REGISTERS >= 32 {
-            if WIDTH == 1 {
-                row = tile.cover::<M, 16>(machine, row, rows);
+        // No tile may straddle two strips of a transposed left side.
+        let block = if TRANSPOSED { STRIP } else { rows.max(1) };
+        for mut row in (0..rows).step_by(block) {
+            let end = rows.min(row + block);
+            if M::REGISTERS < 32 {
+                row = tile.cover::<M, 6>(machine, row, end);
+            } else if WIDTH == 1 {
+                row = tile.cover::<M, 16>(machine, row, end);
+            } else {
+                row = tile.cover::<M, 8>(machine, row, end);
             }
-            row = tile.cover::<M, 8>(machine, row, rows);
+            row = tile.cover::<M, 4>(machine, row, end);
+            tile.cover::<M, 1>(machine, row, end);
         }
-        row = tile.cover::<M, 4>(machine, row, rows);
-        tile.cover::<M, 1>(machine, row, rows);
     }
 }
 

@@ -147,14 +147,29 @@ impl Element for F32 {
 impl Element for Bf16 {
     #[inline(always)]
     unsafe fn load<M: Machine>(machine: M, strip: *const f32, row: usize) -> Row<M> {
+        prefetch(strip.wrapping_add(row * STRIP / 2));
         // SAFETY: the caller's promise.
         machine.widen(unsafe { strip.cast::<[u16; STRIP]>().add(row).read() })
     }
 
     #[inline(always)]
     unsafe fn store<M: Machine>(machine: M, values: Row<M>, strip: *mut f32, row: usize) {
+        prefetch(strip.wrapping_add(row * STRIP / 2));
         // SAFETY: the caller's promise.
         unsafe { *strip.cast::<[u16; STRIP]>().add(row) = machine.narrow(values) }
+    }
+}
+
+/// Asks for the same place in the next tile. A tile's strips are too short, and too many, for the
+/// processor to notice them by itself.
+#[inline(always)]
+fn prefetch(_current: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        const AHEAD: usize = 6656;
+        // SAFETY: a prefetch never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(_current.wrapping_byte_add(AHEAD).cast()) }
     }
 }
 
