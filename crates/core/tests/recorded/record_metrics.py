@@ -69,9 +69,7 @@ def record(truth: NDArray[np.int64], scores: NDArray[np.int64]) -> dict[str, obj
                 }
                 for c in classes
             },
-            "confusion": metrics.confusion_matrix(
-                truth, predicted, labels=classes
-            ).tolist(),
+            "confusion": metrics.confusion_matrix(truth, predicted, labels=classes).tolist(),
         },
     }
 

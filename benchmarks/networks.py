@@ -1,0 +1,22 @@
+"""Lithoscope's architectures in PyTorch."""
+
+import timm
+import torch
+from torch import Tensor, nn
+
+TIMM = {"efficientnet-b0": "efficientnet_b0.ra_in1k"}
+MEAN = torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
+DEVIATION = torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
+
+
+def create(arch: str, classes: int, *, pretrained: bool = False) -> nn.Module:
+    """Channels last, which is PyTorch's faster layout on a processor."""
+    model: nn.Module = timm.create_model(
+        TIMM[arch], pretrained=pretrained, num_classes=classes, drop_rate=0.2
+    )
+    return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+
+
+def normalize(views: Tensor) -> Tensor:
+    """From bytes shaped [views, 3, size, size] to a network's input."""
+    return ((views / 255 - MEAN) / DEVIATION).contiguous(memory_format=torch.channels_last)

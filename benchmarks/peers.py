@@ -1,0 +1,113 @@
+"""Times one peer in one configuration on views that are ready in memory, and prints views/s.
+
+speed.py starts it, once per configuration, so that each has its own peak memory.
+"""
+
+import argparse
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+CLASSES = 4
+SIZE = 224
+Step = Callable[[], object]
+
+
+def pytorch_training(options: argparse.Namespace) -> Step:
+    import networks
+    import torch
+
+    torch.set_num_threads(options.threads)
+    model = networks.create(options.arch, CLASSES).train()
+    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+    forward = torch.compile(model) if options.compile else model
+    views = networks.normalize(torch.randint(256, (options.batch, 3, SIZE, SIZE)))
+    labels = torch.arange(options.batch) % CLASSES
+
+    def step() -> None:
+        with torch.autocast("cpu", torch.bfloat16, enabled=options.bf16):
+            loss = torch.nn.functional.cross_entropy(forward(views), labels, label_smoothing=0.1)
+        optimizer.zero_grad()
+        torch.autograd.backward(loss)
+        optimizer.step()
+
+    return step
+
+
+def export(options: argparse.Namespace) -> None:
+    import networks
+    import torch
+
+    model = networks.create(options.arch, CLASSES, pretrained=True).eval()
+    views = torch.zeros(2, 3, SIZE, SIZE)
+    shapes = [{0: torch.export.Dim("views")}]
+    torch.onnx.export(model, (views,), options.onnx, input_names=["views"], dynamic_shapes=shapes)
+
+
+def random_views(count: int) -> np.ndarray:
+    return np.random.default_rng(0).standard_normal((count, 3, SIZE, SIZE), dtype=np.float32)
+
+
+def onnx_runtime(options: argparse.Namespace) -> Step:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = options.threads
+    session = onnxruntime.InferenceSession(options.onnx, settings, ["CPUExecutionProvider"])
+    views = random_views(options.batch)
+    return lambda: session.run(None, {"views": views})
+
+
+def open_vino(options: argparse.Namespace) -> Step:
+    # Without this package, OpenVINO reports no usage.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    import openvino
+
+    core, views = openvino.Core(), random_views(options.batch)
+    model = core.read_model(options.onnx)
+    model.reshape(list(views.shape))
+    settings = {
+        "INFERENCE_NUM_THREADS": options.threads,
+        "INFERENCE_PRECISION_HINT": "bf16" if options.bf16 else "f32",
+    }
+    request = core.compile_model(model, "CPU", settings).create_infer_request()
+    return lambda: request.infer([views], share_inputs=True)
+
+
+def views_per_second(step: Step, batch: int, seconds: float) -> float:
+    """By the median step, after two to warm up."""
+    step()
+    step()
+    times: list[float] = []
+    while sum(times) < seconds or len(times) < 2:
+        start = time.perf_counter()
+        step()
+        times.append(time.perf_counter() - start)
+    return batch / statistics.median(times)
+
+
+def main() -> None:
+    peers = {"pytorch": pytorch_training, "onnxruntime": onnx_runtime, "openvino": open_vino}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=["export", *peers])
+    parser.add_argument("--arch", required=True)
+    parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--batch", type=int, default=32)
+    parser.add_argument("--bf16", action="store_true")
+    parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--onnx", type=Path)
+    options = parser.parse_args()
+    if options.peer == "export":
+        export(options)
+    else:
+        seconds = 4 if options.peer == "pytorch" else 1.5
+        print(views_per_second(peers[options.peer](options), options.batch, seconds))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""Training and inference against the peers, each at its best, in one run.
+
+Lithoscope is timed as a whole command, from files to results. The peers are timed on the network
+alone, with their views ready in memory.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import KEEP_FREED_MEMORY, Finished, arguments, print_table, read_table, run
+
+PEERS = Path(__file__).with_name("peers.py")
+AVX2 = {"LITHOSCOPE_ISA": "avx2", "ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
+# Prediction reads the photos this many times over, so that starting up weighs as in a real job.
+PASSES = 4
+
+
+def peer(options: argparse.Namespace, words: list[object], environment: dict[str, str]) -> Finished:
+    shared = ["--arch", options.arch, "--threads", options.threads]
+    return run([sys.executable, PEERS, *words, *shared], KEEP_FREED_MEMORY | environment)
+
+
+def train(options: argparse.Namespace, words: list[object], cap: dict[str, str]) -> Finished:
+    shared = ["--arch", options.arch, "--threads", options.threads, "--split", "1:0:0"]
+    return run([options.lithoscope, "train", options.photos, *shared, *words], cap)
+
+
+def training(options: argparse.Namespace, folder: Path, cap: dict[str, str]) -> None:
+    words = ["-o", folder, "--overwrite", "--tiles", 0, "--batch", 32, "--epochs", options.epochs]
+    ours = train(options, words, cap)
+    speed = sum(int(epoch["views"]) for epoch in read_table(folder / "history.csv")) / ours.seconds
+    rows = [["Lithoscope", f"{speed:.1f}", f"{ours.peak_megabytes:.0f}", "", ""]]
+    # Held to AVX2, PyTorch only emulates bf16.
+    variants: list[list[str]] = [[]] if cap else [[], ["--bf16"]]
+    if options.compile:
+        variants += [[*flags, "--compile"] for flags in variants]
+    for flags in variants:
+        theirs = peer(options, ["pytorch", *flags], cap)
+        name = " ".join(["PyTorch", *(flag.strip("-") for flag in flags)])
+        figures = [f"{theirs.json():.1f}", f"{theirs.peak_megabytes:.0f}"]
+        ratios = [speed / theirs.json(), ours.peak_megabytes / theirs.peak_megabytes]
+        rows.append([name, *figures, *(f"{ratio:.2f}" for ratio in ratios)])
+    title = f"Training {options.arch}" + (", AVX2 alone" if cap else "")
+    print_table([title, "views/s", "peak MB", "our speed, ×", "our memory, ×"], rows)
+
+
+def inference(options: argparse.Namespace, folder: Path) -> None:
+    onnx = folder / "network.onnx"
+    peer(options, ["export", "--onnx", onnx], {})
+    peers = {"ONNX Runtime": ["onnxruntime"], "OpenVINO bf16": ["openvino", "--bf16"]}
+    best = {
+        name: max(
+            peer(options, [*words, "--onnx", onnx, "--batch", batch], {}).json()
+            for batch in [1, 4, 32]
+        )
+        for name, words in peers.items()
+    }
+    rows = [[name, f"{speed:.0f}", "", ""] for name, speed in best.items()]
+    for name, tiles, views in [("whole photos", 0, 1), ("with quarters", "quarters", 5)]:
+        model = folder / f"model-{tiles}"
+        train(options, ["-o", model, "--tiles", tiles, "--epochs", 1], {})
+        copies = []
+        for index, row in enumerate(read_table(model / "split.csv") * PASSES):
+            copies.append(folder / f"photos-{tiles}" / f"{index}{Path(row['file']).suffix}")
+            copies[-1].parent.mkdir(exist_ok=True)
+            copies[-1].write_bytes(Path(row["file"]).read_bytes())
+        command = [options.lithoscope, "predict", model, copies[0].parent, "--json"]
+        ours = run([*command, "--threads", options.threads])
+        speed = views * len(ours.output.splitlines()) / ours.seconds
+        ratios = [f"{speed / theirs:.2f}" for theirs in best.values()]
+        rows.append([f"Lithoscope, {name}", f"{speed:.0f}", *ratios])
+    print_table([f"Inference {options.arch}", "views/s", *(f"× {name}" for name in best)], rows)
+
+
+def main() -> None:
+    parts = ["training", "avx2", "inference"]
+    parser = arguments(__doc__)
+    parser.add_argument("--arch", default="efficientnet-b0")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--compile", action="store_true", help="try torch.compile too (slow)")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if "training" in options.only:
+            training(options, folder / "run", {})
+        if "avx2" in options.only:
+            training(options, folder / "run", AVX2)
+        if "inference" in options.only:
+            inference(options, folder)
+
+
+if __name__ == "__main__":
+    main()
