@@ -1,7 +1,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fs;
 
-use crate::support::{BRIEFLY, Desk, assert_contains, trained};
+use crate::support::{BRIEFLY, CLASSES, Desk, assert_contains, trained};
 
 #[test]
 fn it_learns_and_scores_only_specimens_that_it_has_not_met() {
@@ -74,32 +74,25 @@ fn the_report_stands_alone_and_keeps_names_as_text() {
 
 #[test]
 fn the_model_is_that_of_the_best_validation_epoch() {
-    let desk = Desk::with_photos(5);
+    let desk = Desk::new();
+    desk.draw_collection("photos/train", 0, 4);
+    // Every validation photo is mislabelled, so the more the model learns, the worse it scores.
+    for photo in 0..9 {
+        let label = CLASSES[(photo + 1) % 3].0;
+        desk.draw(&format!("photos/val/{label}/{photo}.png"), photo % 3, 400 + photo as u64);
+    }
     // At a constant rate, a shorter training is the start of a longer one.
-    desk.write(
-        "steady.toml",
-        "weights = 'none'\nsize = 32\ntiles = 0\nschedule = 'constant'\nwarmup = 0",
-    );
+    desk.write("steady.toml", "weights = 'none'\nsize = 48\nschedule = 'constant'\nwarmup = 0");
     let train = |epochs| {
-        desk.run(&format!(
-            "train photos -o {epochs} --recipe steady.toml --split 2:3:0 --epochs {epochs}"
-        ))
+        desk.run(&format!("train photos -o {epochs} --recipe steady.toml --tiles 0 --batch 8 --epochs {epochs}"))
     };
-    train(6);
-    let accuracies = desk.table("6/history.csv");
-    let accuracies = accuracies
-        .iter()
-        .map(|row| row["validation_accuracy"].parse::<f32>().unwrap());
-    let (_, best) = accuracies
-        .zip(1..)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .unwrap();
-    assert!(
-        best < 6,
-        "the last epoch is the best, so this proves nothing"
-    );
+    train(30);
+    let history = desk.table("30/history.csv");
+    let accuracies = history.iter().map(|row| row["validation_accuracy"].parse::<f32>().unwrap());
+    let (_, best) = accuracies.zip(1..).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
+    assert!(best < 30, "{history:?}");
     train(best);
-    assert!(desk.read("6/model.safetensors") == desk.read(&format!("{best}/model.safetensors")));
+    assert!(desk.read("30/model.safetensors") == desk.read(&format!("{best}/model.safetensors")));
 }
 
 #[test]
@@ -149,7 +142,7 @@ fn a_lone_photo_a_broken_file_and_a_batch_of_one_do_not_stop_it() {
     let desk = Desk::with_photos(1);
     desk.draw("photos/rarity/only.png", 0, 99);
     desk.write("photos/Olivine/notes.jpg", "not a photo");
-    let outcome = desk.run(&format!("train photos -o run {BRIEFLY} --batch 2 --json"));
+    let outcome = desk.run(&format!("train photos -o run {BRIEFLY} --batch 2 --json --specimen sample_([0-9]+)"));
     assert_contains(&outcome.stderr, "notes.jpg: not an image");
     assert_eq!(outcome.json()["left_out"]["unreadable"], 1);
     assert_eq!(desk.table("run/history.csv")[0]["views"], "7");
