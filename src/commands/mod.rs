@@ -1,5 +1,6 @@
 //! One file per command: its flags, and how its result reads.
 
+mod demo;
 mod evaluate;
 mod explain;
 mod predict;
@@ -9,6 +10,7 @@ use crate::{Result, Terminal};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Demo(demo::Demo),
     Train(train::Train),
     Predict(predict::Predict),
     Evaluate(evaluate::Evaluate),
@@ -18,6 +20,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
+            Self::Demo(command) => command.run(terminal),
             Self::Train(command) => command.run(terminal),
             Self::Predict(command) => command.run(terminal),
             Self::Evaluate(command) => command.run(terminal),

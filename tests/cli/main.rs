@@ -1,5 +1,6 @@
 //! The program as its users meet it: flags in, files and text out.
 
+mod demo;
 mod evaluate;
 mod explain;
 mod predict;

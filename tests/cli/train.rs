@@ -79,17 +79,31 @@ fn the_model_is_that_of_the_best_validation_epoch() {
     // Every validation photo is mislabelled, so the more the model learns, the worse it scores.
     for photo in 0..9 {
         let label = CLASSES[(photo + 1) % 3].0;
-        desk.draw(&format!("photos/val/{label}/{photo}.png"), photo % 3, 400 + photo as u64);
+        desk.draw(
+            &format!("photos/val/{label}/{photo}.png"),
+            photo % 3,
+            400 + photo as u64,
+        );
     }
     // At a constant rate, a shorter training is the start of a longer one.
-    desk.write("steady.toml", "weights = 'none'\nsize = 48\nschedule = 'constant'\nwarmup = 0");
+    desk.write(
+        "steady.toml",
+        "weights = 'none'\nsize = 48\nschedule = 'constant'\nwarmup = 0",
+    );
     let train = |epochs| {
-        desk.run(&format!("train photos -o {epochs} --recipe steady.toml --tiles 0 --batch 8 --epochs {epochs}"))
+        desk.run(&format!(
+            "train photos -o {epochs} --recipe steady.toml --tiles 0 --batch 8 --epochs {epochs}"
+        ))
     };
     train(30);
     let history = desk.table("30/history.csv");
-    let accuracies = history.iter().map(|row| row["validation_accuracy"].parse::<f32>().unwrap());
-    let (_, best) = accuracies.zip(1..).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
+    let accuracies = history
+        .iter()
+        .map(|row| row["validation_accuracy"].parse::<f32>().unwrap());
+    let (_, best) = accuracies
+        .zip(1..)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .unwrap();
     assert!(best < 30, "{history:?}");
     train(best);
     assert!(desk.read("30/model.safetensors") == desk.read(&format!("{best}/model.safetensors")));
@@ -142,7 +156,9 @@ fn a_lone_photo_a_broken_file_and_a_batch_of_one_do_not_stop_it() {
     let desk = Desk::with_photos(1);
     desk.draw("photos/rarity/only.png", 0, 99);
     desk.write("photos/Olivine/notes.jpg", "not a photo");
-    let outcome = desk.run(&format!("train photos -o run {BRIEFLY} --batch 2 --json --specimen sample_([0-9]+)"));
+    let outcome = desk.run(&format!(
+        "train photos -o run {BRIEFLY} --batch 2 --json --specimen sample_([0-9]+)"
+    ));
     assert_contains(&outcome.stderr, "notes.jpg: not an image");
     assert_eq!(outcome.json()["left_out"]["unreadable"], 1);
     assert_eq!(desk.table("run/history.csv")[0]["views"], "7");

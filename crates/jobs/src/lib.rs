@@ -3,6 +3,7 @@
 //! A job never prints. It tells an [`Observer`] what it is doing, and the observer can cancel it.
 //! It computes in the caller's rayon pool, which [`with_threads`] sets.
 
+mod demo;
 mod error;
 mod evaluate;
 mod explain;
@@ -17,6 +18,7 @@ mod train;
 
 use std::num::NonZeroUsize;
 
+pub use demo::{DemoResult, DemoSettings, demo};
 pub use error::{Error, Result};
 pub use evaluate::{EvaluateResult, EvaluateSettings, evaluate};
 pub use explain::{ExplainResult, ExplainSettings, ExplainedPhoto, HeatmapFile, explain};
