@@ -24,12 +24,11 @@ pub enum Activation {
 }
 
 pub trait Function {
-    fn value_and_slope<M: Machine>(machine: M, z: Row<M>) -> (Row<M>, Row<M>);
+    /// Its argument is `t = z · PRESCALE`. Callers fold that into a norm's scale, at no cost.
+    const PRESCALE: f32;
 
-    #[inline(always)]
-    fn value<M: Machine>(machine: M, z: Row<M>) -> Row<M> {
-        Self::value_and_slope(machine, z).0
-    }
+    /// The value, and its derivative with respect to `z`.
+    fn value_and_slope<M: Machine>(machine: M, t: Row<M>) -> (Row<M>, Row<M>);
 }
 
 pub struct Identity;
@@ -37,30 +36,46 @@ pub struct Sigmoid;
 pub struct Silu<const IS_ROUGH: bool>;
 
 impl Function for Identity {
+    const PRESCALE: f32 = 1.0;
+
     #[inline(always)]
-    fn value_and_slope<M: Machine>(machine: M, z: Row<M>) -> (Row<M>, Row<M>) {
-        (z, machine.splat(1.0))
+    fn value_and_slope<M: Machine>(machine: M, t: Row<M>) -> (Row<M>, Row<M>) {
+        (t, machine.splat(1.0))
     }
 }
 
 impl Function for Sigmoid {
+    const PRESCALE: f32 = -LOG2_E;
+
     #[inline(always)]
-    fn value_and_slope<M: Machine>(machine: M, z: Row<M>) -> (Row<M>, Row<M>) {
-        let value = machine.splat(1.0) / (machine.exp2(z * -LOG2_E, PRECISE) + 1.0);
+    fn value_and_slope<M: Machine>(machine: M, t: Row<M>) -> (Row<M>, Row<M>) {
+        let value = machine.splat(1.0) / (machine.exp2(t, PRECISE) + 1.0);
         (value, value - value * value)
     }
 }
 
 impl<const IS_ROUGH: bool> Function for Silu<IS_ROUGH> {
+    const PRESCALE: f32 = -LOG2_E;
+
     #[inline(always)]
-    fn value_and_slope<M: Machine>(machine: M, z: Row<M>) -> (Row<M>, Row<M>) {
-        let sigmoid = match IS_ROUGH {
-            true => machine.rough_reciprocal(machine.exp2(z * -LOG2_E, ROUGH) + 1.0),
-            false => Sigmoid::value(machine, z),
+    fn value_and_slope<M: Machine>(machine: M, t: Row<M>) -> (Row<M>, Row<M>) {
+        // The sigmoid over the prescale, so that multiplying by `t` undoes it.
+        let k = Self::PRESCALE;
+        let factor = match IS_ROUGH {
+            true => machine.rough_reciprocal(machine.exp2(t, times(ROUGH, k)) + k),
+            false => machine.splat(1.0) / (machine.exp2(t, times(PRECISE, k)) + k),
         };
-        let value = z * sigmoid;
-        (value, value.mul_add(machine.splat(1.0) - sigmoid, sigmoid))
+        let value = t * factor;
+        (value, factor.mul_add(value.mul_add(-k, k), value))
     }
+}
+
+#[inline(always)]
+fn times<const N: usize>(mut polynomial: [f32; N], factor: f32) -> [f32; N] {
+    for index in 0..N {
+        polynomial[index] *= factor;
+    }
+    polynomial
 }
 
 /// Evaluates an expression with a name bound to an activation's [`Function`].

@@ -78,7 +78,9 @@ impl<const PAIRED: bool, const TRANSPOSED: bool> Kernel for Product<'_, PAIRED, 
                 left => left.min(if M::REGISTERS >= 32 { 3 } else { 2 }),
             };
             match width {
-                3 if M::REGISTERS >= 32 => machine.execute(Panel::<PAIRED, TRANSPOSED, 3>(self.0, first)),
+                3 if M::REGISTERS >= 32 => {
+                    machine.execute(Panel::<PAIRED, TRANSPOSED, 3>(self.0, first))
+                }
                 2 => machine.execute(Panel::<PAIRED, TRANSPOSED, 2>(self.0, first)),
                 _ => machine.execute(Panel::<PAIRED, TRANSPOSED, 1>(self.0, first)),
             }

@@ -111,8 +111,7 @@ impl<Stored: Element, Target: Element, F: Function> Checked<'_, Deposit<'_>, Sto
                     for row in view * pixels..(view + 1) * pixels {
                         let g = F32::load(machine, gradient, row);
                         let y = Stored::load(machine, stored, row);
-                        let z = y.mul_add(constants.scale, constants.shift);
-                        let (s, slope) = F::value_and_slope(machine, z);
+                        let (s, slope) = constants.activate::<F>(machine, y);
                         let through = g * slope;
                         sums[0] += through;
                         sums[1] = through.mul_add(y, sums[1]);
@@ -157,8 +156,7 @@ impl<Stored: Element, T: Element, F: Function> Kernel for Checked<'_, Recall<'_>
                     for row in view * pixels..(view + 1) * pixels {
                         let g = Stored::load(machine, deposited, row).mul_add(gain, lift);
                         let y = Stored::load(machine, stored, row);
-                        let z = y.mul_add(constants.scale, constants.shift);
-                        let through = F::value_and_slope(machine, z).1;
+                        let through = constants.activate::<F>(machine, y).1;
                         T::store(
                             machine,
                             g.mul_add(through, y.mul_add(slope, offset)),

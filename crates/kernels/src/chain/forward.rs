@@ -1,7 +1,5 @@
 use std::marker::PhantomData;
 
-use fearless_simd::prelude::*;
-
 use super::{Chain, Sums, expect_f32};
 use crate::{
     Isa, Matrix, MatrixMut,
@@ -18,14 +16,11 @@ pub struct Apply<'a> {
     pub target: Option<MatrixMut<'a>>,
     /// Whether the value also takes in what the target held.
     pub accumulate: bool,
-    /// Gains `Σ value` and `Σ value²`.
+    /// Gains `Σ value`, and `Σ value²` too if it has two rows per view.
     pub sums: Option<Sums<'a>>,
 }
 
 impl<'a> Apply<'a> {
-    /// The rows of sums per view.
-    pub const SUMS: usize = 2;
-
     /// A copy, from one format to another.
     #[inline]
     pub fn copy(source: Matrix<'a>, target: MatrixMut<'a>) -> Self {
@@ -43,7 +38,10 @@ impl<'a> Apply<'a> {
         let layout = self.source.layout();
         let pixels = self.chain.check(layout, self.views);
         let sums = self.sums.map(|sums| *sums.0);
-        expect_f32(sums, self.views * Self::SUMS, layout.strips);
+        let powers = sums
+            .map_or(1, |sums| sums.layout().rows / self.views)
+            .clamp(1, 2);
+        expect_f32(sums, self.views * powers, layout.strips);
         let target = self.target.map_or(self.source, |target| *target);
         target.expect(target.format(), layout.rows, layout.strips);
         with_element!(layout.format, Source => with_element!(target.format(), Target =>
@@ -57,17 +55,34 @@ struct Checked<'a, Source, Target, F>(&'a Apply<'a>, usize, PhantomData<(Source,
 impl<Source: Element, Target: Element, F: Function> Kernel for Checked<'_, Source, Target, F> {
     #[inline(always)]
     fn run<M: Machine>(self, machine: M) {
-        match (self.0.sums.is_some(), self.0.accumulate) {
-            (false, false) => self.sweep::<M, false, false>(machine),
-            (true, false) => self.sweep::<M, true, false>(machine),
-            (_, true) => self.sweep::<M, true, true>(machine),
+        // These loops are bound by their count of instructions, so the common ones do no more
+        // than they must.
+        let Apply {
+            chain,
+            sums,
+            accumulate,
+            ..
+        } = self.0;
+        match (
+            chain.gate.is_some(),
+            sums.map_or(0, |sums| sums.0.layout().rows / self.0.views),
+        ) {
+            _ if *accumulate => self.sweep::<M, true, 2, true>(machine),
+            (false, 0) => self.sweep::<M, false, 0, false>(machine),
+            (false, 1) => self.sweep::<M, false, 1, false>(machine),
+            (false, _) => self.sweep::<M, false, 2, false>(machine),
+            (true, 0) => self.sweep::<M, true, 0, false>(machine),
+            (true, _) => self.sweep::<M, true, 2, false>(machine),
         }
     }
 }
 
 impl<Source: Element, Target: Element, F: Function> Checked<'_, Source, Target, F> {
     #[inline(always)]
-    fn sweep<M: Machine, const SUM: bool, const ACCUMULATE: bool>(self, machine: M) {
+    fn sweep<M: Machine, const GATED: bool, const POWERS: usize, const ACCUMULATE: bool>(
+        self,
+        machine: M,
+    ) {
         let Self(&apply, pixels, _) = self;
         for strip in 0..apply.source.layout().strips {
             let source = apply.source.strip(strip);
@@ -79,22 +94,30 @@ impl<Source: Element, Target: Element, F: Function> Checked<'_, Source, Target, 
                     let [mut sum, mut squares] = [machine.splat(0.0); 2];
                     for row in view * pixels..(view + 1) * pixels {
                         let y = Source::load(machine, source, row);
-                        let z = y.mul_add(constants.scale, constants.shift);
-                        let mut value = F::value(machine, z) * constants.gate;
+                        let mut value = constants.activate::<F>(machine, y).0;
+                        if GATED {
+                            value *= constants.gate;
+                        }
                         if let Some(target) = target {
                             if ACCUMULATE {
                                 value += Target::load(machine, target, row);
                             }
                             Target::store(machine, value, target, row);
                         }
-                        if SUM {
+                        if POWERS > 0 {
                             sum += value;
+                        }
+                        if POWERS > 1 {
                             // An addition alone has half the latency of a fused one.
                             squares += value * value;
                         }
                     }
-                    if let Some(sums) = apply.sums {
-                        sums.add(machine, (strip, view), [sum, squares]);
+                    match apply.sums {
+                        Some(sums) if sums.0.layout().rows == apply.views => {
+                            sums.add(machine, (strip, view), [sum])
+                        }
+                        Some(sums) => sums.add(machine, (strip, view), [sum, squares]),
+                        None => {}
                     }
                 }
             }

@@ -13,8 +13,11 @@ mod forward;
 pub use backward::{Deposit, Recall};
 pub use forward::Apply;
 
+use fearless_simd::prelude::*;
+
 use crate::{
     Activation, Format, Layout, Matrix, MatrixMut,
+    activation::Function,
     machine::{Element, F32, Machine, Row},
 };
 
@@ -37,6 +40,15 @@ struct Constants<M: Machine> {
     scale: Row<M>,
     shift: Row<M>,
     gate: Row<M>,
+}
+
+impl<M: Machine> Constants<M> {
+    /// The activation of `y`, and its derivative with respect to `z`.
+    #[inline(always)]
+    fn activate<F: Function>(self, machine: M, y: Row<M>) -> (Row<M>, Row<M>) {
+        let t = y.mul_add(self.scale * F::PRESCALE, self.shift * F::PRESCALE);
+        F::value_and_slope(machine, t)
+    }
 }
 
 impl Chain<'_> {

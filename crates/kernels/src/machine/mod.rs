@@ -61,11 +61,10 @@ pub trait Machine: Copy {
         unreachable!("this machine has no bf16 products")
     }
 
-    /// `2^x · correction(x - floor(x)) / 2^(x - floor(x))`: a power of two, where the polynomial
-    /// stands in for it between 0 and 1. Its highest coefficient comes first.
+    /// `2^floor(x) · polynomial(x - floor(x))`, with the highest coefficient first.
     #[inline(always)]
     fn exp2<const N: usize>(self, x: Row<Self>, polynomial: [f32; N]) -> Row<Self> {
-        let x = x.max(-125.0).min(125.0);
+        let x = x.max(-120.0).min(120.0);
         let whole = x.floor();
         // Adding 1.5 · 2^23 leaves the integer in the low bits.
         let exponent = (whole + 12_582_912.0).to_bits() << 23;
@@ -167,7 +166,7 @@ fn prefetch(_current: *const f32) {
     #[cfg(target_arch = "x86_64")]
     {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        const AHEAD: usize = 6656;
+        const AHEAD: usize = 12_800;
         // SAFETY: a prefetch never faults.
         unsafe { _mm_prefetch::<_MM_HINT_T1>(_current.wrapping_byte_add(AHEAD).cast()) }
     }

@@ -120,26 +120,26 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn apply_matches(case in cases(), accumulate: bool, summed: bool) {
+    fn apply_matches(case in cases(), accumulate: bool, powers in 0..3usize) {
         let before = case.random(3);
         let value = case.each(|r, c| {
             case.s(r, c) * case.gate(r, c) + if accumulate { before.at(r, c) } else { 0.0 }
         });
-        let expected_sums = case.sums(&[value.clone(), case.each(|r, c| value.at(r, c).powi(2))]);
+        let terms = [value.clone(), case.each(|r, c| value.at(r, c).powi(2))];
         case.with_chain(|isa, chain, stored| {
             let mut target = before.stored(case.formats.1);
-            let mut sums = zeros(Format::F32, case.views * Apply::SUMS, case.channels);
+            let mut sums = zeros(Format::F32, case.views * powers, case.channels);
             let job = Apply {
                 views: case.views,
                 chain,
                 accumulate,
-                sums: summed.then_some(Sums(sums.view_mut())),
+                sums: (powers > 0).then_some(Sums(sums.view_mut())),
                 ..Apply::copy(stored.view(), target.view_mut())
             };
             job.run(isa);
             value.assert_matches(&target, case.tolerance(), isa);
-            if summed {
-                expected_sums.assert_matches(&sums, case.tolerance(), isa);
+            if powers > 0 {
+                case.sums(&terms[..powers]).assert_matches(&sums, case.tolerance(), isa);
             }
         });
     }

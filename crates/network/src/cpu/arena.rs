@@ -2,13 +2,13 @@
 
 use std::{cell::Cell, cmp::Reverse};
 
-use lithoscope_kernels::{Apply, Deposit, Format, Layout, MatrixMut};
+use lithoscope_kernels::{Deposit, Format, Layout, MatrixMut};
 use memmap2::MmapMut;
 
 use super::{CpuSettings, stages};
 use crate::{
     Error, Result,
-    plan::{Lifetime, Part, Plan, Slot, SlotId},
+    plan::{Lifetime, Part, Plan, SlotId},
 };
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -62,7 +62,7 @@ impl Placement {
         let mut waiting = Vec::new();
         for (slot, lifetimes) in plan.lifetimes().into_iter().enumerate() {
             for (part, lifetime) in Part::ALL.into_iter().zip(lifetimes) {
-                let layout = layout(&plan.slots[slot], part, settings, views);
+                let layout = layout(plan, (slot, part), settings, views);
                 waiting.extend(lifetime.map(|lifetime| (slot, part, layout, lifetime)));
             }
         }
@@ -109,15 +109,17 @@ impl Placement {
     }
 }
 
-fn layout(slot: &Slot, part: Part, settings: CpuSettings, views: usize) -> Layout {
+fn layout(plan: &Plan, (id, part): (SlotId, Part), settings: CpuSettings, views: usize) -> Layout {
+    let slot = &plan.slots[id];
     let pixels = slot.shape.pixels();
     let (format, rows) = match part {
         Part::Value | Part::Gradient if slot.wanted || pixels == 1 => (Format::F32, pixels),
         Part::Value | Part::Gradient => (settings.storage(), pixels),
-        Part::Sums => (Format::F32, Apply::SUMS),
+        // A norm needs the sum of squares too, and a pool does not.
+        Part::Sums if plan.batch_norm(id).is_some() => (Format::F32, 2),
         Part::GradientSums if slot.gate.is_some() => (Format::F32, Deposit::GATED_SUMS),
         Part::GradientSums => (Format::F32, Deposit::SUMS),
-        Part::Squeezed => (Format::F32, 1),
+        Part::Sums | Part::Squeezed => (Format::F32, 1),
     };
     Layout::new(format, views * rows, slot.shape.channels)
 }

@@ -4,7 +4,7 @@
 
 use std::array;
 
-use lithoscope_kernels::{Apply, Deposit, Format, Layout, Matrix, OwnedMatrix, STRIP};
+use lithoscope_kernels::{Deposit, Format, Layout, Matrix, OwnedMatrix, STRIP};
 
 use super::{parameters::Parameters, shard::Worker};
 use crate::{
@@ -164,9 +164,7 @@ impl Worker<'_> {
     /// `Σ y` and `Σ y²` over this shard.
     pub fn totals(&self, id: SlotId) -> Totals {
         let sums = self.part(id, Part::Sums, &self.whole(id));
-        self.sum_views(id, |strip, view, power| {
-            sums.get(strip, view * Apply::SUMS + power)
-        })
+        self.sum_views(id, |strip, view, power| sums.get(strip, view * 2 + power))
     }
 
     /// Writes this shard's gradients of a slot's norm or bias, once every reader has deposited.

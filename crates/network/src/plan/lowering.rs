@@ -111,7 +111,7 @@ impl<'a> Lowering<'a> {
             None => self.compute(id)?,
         };
         let Some(mut slot) = slot else { return Ok(()) };
-        if !self.slots[slot].is_plain() && !self.may_stay_lazy(id, slot) {
+        if !self.is_final(id, slot) && !self.may_stay_lazy(id, slot) {
             slot = self.stage(id, Work::Sum, vec![slot]);
         }
         self.slots[slot].wanted = self.uses[id].wanted;
@@ -202,6 +202,13 @@ impl<'a> Lowering<'a> {
             return Ok(slot);
         }
         Ok(self.stage(id, Work::Sum, vec![slot]))
+    }
+
+    /// Whether what the slot stores is the node's value itself, so that any number may read it.
+    fn is_final(&self, node: NodeId, slot: SlotId) -> bool {
+        let slot = &self.slots[slot];
+        let is_eager = self.purpose.mode == Mode::Frozen && !slot.tracked;
+        slot.is_plain() || is_eager && slot.gate.is_none() && self.is_private(node)
     }
 
     /// A chain has one reader, which may have a squeeze beside it, and hides no wanted value.

@@ -14,8 +14,8 @@ use crate::{
     plan::{Mode, SlotId},
 };
 
-/// The input pixels in a band. In f32, a strip of them takes 25 kB.
-const BAND_PIXELS: usize = 400;
+/// The input pixels in a band. In f32, a strip of them takes 50 kB.
+const BAND_PIXELS: usize = 800;
 
 /// A bound on the pixels of any band of an image, with the rows that windows reach beyond it.
 pub fn most_pixels(shape: Shape) -> usize {

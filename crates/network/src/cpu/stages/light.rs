@@ -61,8 +61,7 @@ impl Worker<'_> {
         let sums = if self.shared.plan.is_eager(input) && slot.pooled {
             self.part(input, Part::Sums, &whole)
         } else {
-            let rows = whole.views.len() * Apply::SUMS;
-            let sums = scratch.take(Format::F32, rows, whole.strips.len());
+            let sums = scratch.take(Format::F32, whole.views.len(), whole.strips.len());
             sums.clear();
             let job = Apply {
                 source: *self.part(input, Part::Value, &whole),
@@ -79,7 +78,7 @@ impl Worker<'_> {
             sums
         };
         let share = 1.0 / slot.shape.pixels() as f32;
-        let mean = |strip, view| sums.get(strip, view * Apply::SUMS).map(|sum| sum * share);
+        let mean = |strip, view| sums.get(strip, view).map(|sum| sum * share);
         self.store(id, &self.whole(id), self.per_view(id, &mut scratch, mean));
     }
 

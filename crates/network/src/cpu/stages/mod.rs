@@ -9,8 +9,8 @@ use lithoscope_kernels::STRIP;
 use super::shard::Worker;
 use crate::plan::{Part, Plan, SlotId, Work};
 
-/// The rows in a tile of a product or of element-wise work: a 14 × 14 view, or four of 7 × 7.
-const TILE_ROWS: usize = 208;
+/// The rows in a tile of a product or of element-wise work: two views of 14 × 14, or eight of 7 × 7.
+const TILE_ROWS: usize = 400;
 
 impl Worker<'_> {
     pub fn forward_stage(&mut self, id: SlotId) {
