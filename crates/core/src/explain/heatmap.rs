@@ -2,9 +2,6 @@
 
 use lithoscope_photos::Region;
 
-/// A view's say fades over this share of its side, so that its edges leave no seam.
-const FEATHER: f32 = 0.2;
-
 /// Row by row, from 0 to 1 at the strongest evidence; 0 where there is none, or no view.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Heatmap {
@@ -51,8 +48,9 @@ impl Heatmap {
                 }
             }
         }
+        // A weight under 1 is the rim of a lone tile, which is left to fade.
         for (value, weight) in values.iter_mut().zip(weights) {
-            *value /= weight.max(f32::MIN_POSITIVE);
+            *value /= weight.max(1.0);
         }
         let peak = values.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
         values.iter_mut().for_each(|value| *value /= peak);
@@ -69,16 +67,24 @@ impl Heatmap {
     }
 }
 
-/// Along one axis: the `pixels` whose centres lie in the span, which `cells` divide evenly.
+/// Along one axis of a photo of so many `pixels`, for a span that `cells` divide evenly.
+///
+/// Inside the photo, a view's weight falls from its last cell's centre to where the next would be.
+/// So views that meet join as if they were one map, and their weights sum to 1 across the seam.
 fn taps(start: f32, span: f32, cells: usize, pixels: u32) -> Vec<Tap> {
+    let cell_at = |pixel: usize| ((pixel as f32 + 0.5) / pixels as f32 - start) / span * cells as f32 - 0.5;
+    let last = (cells - 1) as f32;
+    let half_pixel = 0.5 / pixels as f32;
     let tap = |pixel: usize| {
-        let within = ((pixel as f32 + 0.5) / pixels as f32 - start) / span;
-        let position = (within * cells as f32 - 0.5).clamp(0.0, (cells - 1) as f32);
-        (0.0..=1.0).contains(&within).then(|| Tap {
+        let position = cell_at(pixel).clamp(0.0, last);
+        let beyond = cell_at(pixel) - position;
+        let at_border = if beyond < 0.0 { start < half_pixel } else { start + span > 1.0 - half_pixel };
+        let weight = if at_border { 1.0 } else { 1.0 - beyond.abs() };
+        (weight > 0.0).then(|| Tap {
             pixel,
             cells: [position as usize, position.ceil() as usize],
             nearness: position.fract(),
-            weight: within.min(1.0 - within).clamp(1e-4, FEATHER),
+            weight,
         })
     };
     (0..pixels as usize).filter_map(tap).collect()
@@ -142,6 +148,15 @@ mod tests {
             (8, 1),
         );
         assert_eq!(rounded(&heatmap), [1.0; 8]);
+    }
+
+    #[test]
+    fn seams_do_not_show() {
+        let half = |x, values: &[f32]| map(Region { x, width: 0.5, ..Region::WHOLE }, 2, values);
+        let whole = || map(Region::WHOLE, 1, &[5.0]);
+        let halves = Heatmap::stitch(&[whole(), half(0.0, &[1.0, 0.0]), half(0.5, &[3.0, 2.0])], (32, 1));
+        let joined = Heatmap::stitch(&[whole(), map(Region::WHOLE, 4, &[1.0, 0.0, 3.0, 2.0])], (32, 1));
+        assert_eq!(rounded(&halves), rounded(&joined));
     }
 
     #[test]
