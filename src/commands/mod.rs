@@ -1,9 +1,11 @@
 //! One file per command: its flags, and how its result reads.
 
+mod audit;
 mod demo;
 mod evaluate;
 mod explain;
 mod predict;
+mod tiles;
 mod train;
 
 use crate::{Result, Terminal};
@@ -15,6 +17,8 @@ pub enum Command {
     Predict(predict::Predict),
     Evaluate(evaluate::Evaluate),
     Explain(explain::Explain),
+    Audit(audit::Audit),
+    Tiles(tiles::Tiles),
 }
 
 impl Command {
@@ -25,6 +29,8 @@ impl Command {
             Self::Predict(command) => command.run(terminal),
             Self::Evaluate(command) => command.run(terminal),
             Self::Explain(command) => command.run(terminal),
+            Self::Audit(command) => command.run(terminal),
+            Self::Tiles(command) => command.run(terminal),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! A job never prints. It tells an [`Observer`] what it is doing, and the observer can cancel it.
 //! It computes in the caller's rayon pool, which [`with_threads`] sets.
 
+mod audit;
 mod demo;
 mod error;
 mod evaluate;
@@ -14,10 +15,12 @@ mod predict;
 mod reading;
 mod run_folder;
 mod scoring;
+mod tiles;
 mod train;
 
 use std::num::NonZeroUsize;
 
+pub use audit::{AuditResult, AuditSettings, audit};
 pub use demo::{DemoResult, DemoSettings, demo};
 pub use error::{Error, Result};
 pub use evaluate::{EvaluateResult, EvaluateSettings, evaluate};
@@ -26,12 +29,13 @@ pub use lithoscope_core::explain::Method;
 pub use lithoscope_core::metrics::{Accuracy, Evaluation, Metrics};
 pub use lithoscope_core::train::{Epoch, Schedule};
 pub use lithoscope_core::{Architecture, Optimizer, Overrides, Precision, Start};
-pub use lithoscope_photos::{CollectionSettings, Ratios, Tiling};
+pub use lithoscope_photos::{CollectionSettings, Finding, Ratios, Tiling};
 pub use lithoscope_report::verdict::Verdict;
-pub use lithoscope_report::words;
+pub use lithoscope_report::{findings, words};
 pub use observer::{Event, Observer, Stage};
 pub use predict::{Identification, PredictResult, PredictSettings, Prediction, predict};
 pub use scoring::{LeftOut, Scores};
+pub use tiles::{TiledPhoto, TilesResult, TilesSettings, tiles};
 pub use train::{TrainResult, TrainSettings, train};
 
 /// Runs `job` on this many threads; by default, one for each processor.

@@ -28,8 +28,16 @@ pub(crate) fn read_collection(
         .unreadable
         .iter()
         .for_each(|file| observer.warn(file));
+    let families = match collection.family_count() {
+        0 | 1 => String::new(),
+        count => format!(" of {count} families"),
+    };
+    let unreadable = match collection.unreadable.len() {
+        0 => String::new(),
+        count => format!(" {} could not be read.", counted(count, "file")),
+    };
     observer.note(&format!(
-        "Read {} of {} in {}.",
+        "Read {} of {} in {}{families}.{unreadable}",
         counted(collection.entries.len(), "photo"),
         counted(collection.specimens.len(), "specimen"),
         counted(collection.classes.len(), "class"),

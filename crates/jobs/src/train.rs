@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use lithoscope_core::train::{Progress, Training};
 use lithoscope_core::{Overrides, Precision, Recipe};
-use lithoscope_photos::{Collection, CollectionSettings, Part, PhotoCache, Split};
+use lithoscope_photos::{Collection, CollectionSettings, Part, PhotoCache, Split, audit};
 use lithoscope_report::assessment::{self, PartSize};
+use lithoscope_report::findings;
 use lithoscope_report::words::counted;
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +63,7 @@ pub(crate) fn train_on(
     let cache = PhotoCache::new(recipe.views().photo_side(), reading::CACHE_BYTES);
     let collection =
         reading::read_collection(&settings.photos, &settings.collection, &cache, observer)?;
+    observer.note(&findings::summary(&audit(&collection)));
     let split = Split::new(&collection, recipe.split, recipe.seed.into());
     let parts = [Part::Train, Part::Validation, Part::Test]
         .map(|part| size(part, &collection, split.indices(part)));

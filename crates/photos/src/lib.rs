@@ -25,12 +25,14 @@ mod views;
 pub use audit::{Finding, FindingKind, audit};
 pub use augment::Augmentation;
 pub use cache::PhotoCache;
-pub use collection::{Collection, CollectionSettings, Entry, Light, Magnification, Progress};
+pub use collection::{
+    ClassSize, Collection, CollectionSettings, Entry, Light, Magnification, Progress,
+};
 pub use decode::{DecodeError, Format, MAX_PIXELS, Photo};
 pub use error::{Error, Unreadable};
 pub use find::{Found, OUTPUT_MARK, find_photos};
 pub use fingerprint::Fingerprint;
 pub use image::RgbImage;
 pub use split::{Part, Ratios, Split};
-pub use tiles::{Flaw, Tile, choose_tiles};
+pub use tiles::{Flaw, Tile};
 pub use views::{Region, Tiling, View, ViewSettings};

@@ -67,7 +67,7 @@ impl Candidate {
 ///
 /// A tile spans half the photo's shorter side: wide enough for bedding, and close enough for
 /// grains. On a photo with few pixels it spans more, so that it is not enlarged much.
-pub fn choose_tiles(photo: &Photo, view_size: u32, most: u8) -> Vec<Tile> {
+pub(crate) fn choose_tiles(photo: &Photo, view_size: u32, most: u8) -> Vec<Tile> {
     let texture = Texture::new(&photo.pixels, &grey(&photo.pixels));
     let short_side = photo.full_size.0.min(photo.full_size.1);
     let span = (view_size as f32 / short_side as f32).clamp(0.5, 0.7);

@@ -7,7 +7,8 @@ use fast_image_resize::FilterType;
 use serde::{Deserialize, Serialize};
 
 use crate::resize::resized;
-use crate::{Photo, choose_tiles};
+use crate::tiles::choose_tiles;
+use crate::{Photo, Tile};
 
 /// A rectangle of an upright photo, in fractions of its width and height from the top left.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -160,27 +161,35 @@ impl ViewSettings {
         }
     }
 
-    fn regions(&self, photo: &Photo) -> Vec<Region> {
-        let quarter = |x, y| Region {
+    /// The regions that become views, then examples of those that were rejected.
+    pub fn tiles(&self, photo: &Photo) -> Vec<Tile> {
+        let fixed = |region| Tile {
+            region,
+            flaw: None,
+            kept: true,
+        };
+        let quarters = [(0.0, 0.0), (0.5, 0.0), (0.0, 0.5), (0.5, 0.5)].map(|(x, y)| Region {
             x,
             y,
             width: 0.5,
             height: 0.5,
-        };
+        });
         match self.tiles {
-            Tiling::Whole => vec![Region::WHOLE],
-            Tiling::Quarters => vec![
-                Region::WHOLE,
-                quarter(0.0, 0.0),
-                quarter(0.5, 0.0),
-                quarter(0.0, 0.5),
-                quarter(0.5, 0.5),
-            ],
-            Tiling::Adaptive(most) => choose_tiles(photo, self.size, most)
+            Tiling::Whole => vec![fixed(Region::WHOLE)],
+            Tiling::Quarters => [Region::WHOLE]
                 .into_iter()
-                .filter(|tile| tile.kept)
-                .map(|tile| tile.region)
+                .chain(quarters)
+                .map(fixed)
                 .collect(),
+            Tiling::Adaptive(most) => choose_tiles(photo, self.size, most),
         }
+    }
+
+    fn regions(&self, photo: &Photo) -> Vec<Region> {
+        self.tiles(photo)
+            .iter()
+            .filter(|tile| tile.kept)
+            .map(|tile| tile.region)
+            .collect()
     }
 }

@@ -7,9 +7,10 @@ use lithoscope_core::Recipe;
 use lithoscope_core::explain::Heatmap;
 use lithoscope_core::metrics::{Accuracy, Answer, Evaluation, Roc};
 use lithoscope_core::train::History;
-use lithoscope_photos::{Finding, Part};
+use lithoscope_photos::Part;
 
 use crate::figures::{self, Figure};
+use crate::findings::Findings;
 use crate::verdict::{self, Verdict};
 use crate::{Result, methods, picture, words};
 
@@ -29,7 +30,7 @@ pub struct Assessment<'a> {
     pub breakdowns: &'a [Breakdown<'a>],
     /// Held-out photos to show, mistakes and right answers alike.
     pub examples: &'a [Example],
-    pub findings: &'a [Finding],
+    pub findings: &'a Findings<'a>,
     /// `None` for a model that was only evaluated.
     pub training: Option<Training<'a>>,
 }
@@ -105,11 +106,6 @@ impl Page<'_> {
             .iter()
             .filter(|example| example.answer.is_right() == *right)
             .collect()
-    }
-
-    /// Findings of one kind together, so that a hundred duplicates take one line until opened.
-    fn findings(&self) -> Vec<&[Finding]> {
-        self.it.findings.chunk_by(|a, b| a.kind == b.kind).collect()
     }
 }
 

@@ -1,9 +1,11 @@
 //! Results into pages, figures, pictures and tables.
 
 pub mod assessment;
+pub mod contact_sheet;
 mod error;
 pub mod explanations;
 pub mod figures;
+pub mod findings;
 mod methods;
 pub mod picture;
 pub mod table;

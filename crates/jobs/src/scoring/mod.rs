@@ -14,12 +14,15 @@ use lithoscope_report::assessment::{Assessment, Breakdown, Training};
 use lithoscope_report::table::{Cell, TableWriter};
 use serde::Serialize;
 
+use crate::audit::illustrate;
 use crate::predict::probability_columns;
 use crate::run_folder::{METRICS, PREDICTIONS, REPORT, figure_path};
 use crate::{Observer, Result, Stage, output};
 
 /// Of `metrics.json`, and so of the folder that holds it.
 const FORMAT: u32 = 1;
+/// Of each kind: a report has to stay small enough to send.
+const FINDINGS_SHOWN: usize = 12;
 
 /// The contents of `metrics.json`.
 #[derive(Debug, Clone, Serialize)]
@@ -161,7 +164,7 @@ impl Scored<'_> {
             basis,
             breakdowns: &breakdowns.map(|(condition, groups)| Breakdown { condition, groups }),
             examples: &examples::choose(&self.test, &self.answers)?,
-            findings,
+            findings: &illustrate(findings, FINDINGS_SHOWN, self.test.cache),
             training,
         }
         .render()?;

@@ -174,37 +174,30 @@ fn quality(entry: &Entry) -> Option<Finding> {
 }
 
 /// Classes with few specimens, or with under a tenth of the photos of the median class.
-fn rare_classes(collection: &Collection) -> Vec<Finding> {
-    let mut by_class = vec![Vec::new(); collection.classes.len()];
-    collection
-        .entries
+fn rare_classes(collection: &Collection) -> impl Iterator<Item = Finding> {
+    let mut sizes: Vec<usize> = collection
+        .class_sizes
         .iter()
-        .for_each(|entry| by_class[entry.class].push(entry));
-    let mut sizes: Vec<usize> = by_class.iter().map(Vec::len).collect();
+        .map(|size| size.photos)
+        .collect();
     sizes.sort_unstable();
     let usual = sizes[sizes.len() / 2];
-    let rare = |(class, photos): (&String, Vec<&Entry>)| {
-        let specimens = photos
-            .iter()
-            .map(|entry| entry.specimen)
-            .collect::<BTreeSet<_>>()
-            .len();
-        (specimens < MIN_SPECIMENS || 10 * photos.len() < usual).then(|| {
-            let (specimens, size) = (
-                counted(specimens, "specimen"),
-                counted(photos.len(), "photo"),
+    let sizes = collection.class_sizes.iter().enumerate();
+    sizes
+        .filter(move |(_, size)| size.specimens < MIN_SPECIMENS || 10 * size.photos < usual)
+        .map(|(class, size)| {
+            let (specimens, photos) = (
+                counted(size.specimens, "specimen"),
+                counted(size.photos, "photo"),
             );
-            Finding::new(
-                FindingKind::RareClass,
-                photos,
-                format!("{class} has only {specimens} ({size})."),
-            )
+            let message = format!(
+                "{} has only {specimens} ({photos}).",
+                collection.classes[class]
+            );
+            let entries = collection
+                .entries
+                .iter()
+                .filter(|entry| entry.class == class);
+            Finding::new(FindingKind::RareClass, entries, message)
         })
-    };
-    collection
-        .classes
-        .iter()
-        .zip(by_class)
-        .filter_map(rare)
-        .collect()
 }

@@ -73,6 +73,20 @@ impl Classes {
             .collect()
     }
 
+    /// Each class's family, in one spelling for all its classes.
+    pub fn families(&self) -> Vec<String> {
+        let mut spellings = BTreeMap::new();
+        self.0
+            .iter()
+            .map(|label| {
+                (*spellings
+                    .entry(fold(&label.family))
+                    .or_insert(&label.family))
+                .clone()
+            })
+            .collect()
+    }
+
     pub fn match_to(&self, known: &[String]) -> Vec<Option<usize>> {
         let known: Vec<String> = known.iter().map(|name| fold(name)).collect();
         let position = |name: &str| {

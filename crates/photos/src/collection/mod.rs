@@ -8,6 +8,7 @@ mod name;
 mod specimens;
 mod table;
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -57,11 +58,20 @@ pub struct Entry {
     pub(crate) survey: Survey,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ClassSize {
+    pub photos: usize,
+    pub specimens: usize,
+}
+
 #[derive(Clone, Debug)]
 pub struct Collection {
     pub entries: Vec<Entry>,
     /// Class names, in alphabetical order.
     pub classes: Vec<String>,
+    /// For each class, the levels above it: empty if there are none.
+    pub families: Vec<String>,
+    pub class_sizes: Vec<ClassSize>,
     /// Specimen names, all different.
     pub specimens: Vec<String>,
     /// False where little or nothing says which photos show one rock, so each counts as its own.
@@ -71,6 +81,8 @@ pub struct Collection {
     pub unreadable: Vec<Unreadable>,
     /// Photos outside every class folder, or without a row in the table.
     pub unlabelled: Vec<PathBuf>,
+    /// What the table's rows name that was not found, each with its row number.
+    pub rows_without_photos: Vec<String>,
     /// Sets of entries that show one picture.
     pub(crate) copies: Vec<Vec<usize>>,
     names: Classes,
@@ -90,6 +102,7 @@ struct Listed {
 struct Listing {
     photos: Vec<Listed>,
     unlabelled: Vec<PathBuf>,
+    rows_without_photos: Vec<String>,
     notes: Vec<String>,
 }
 
@@ -107,9 +120,11 @@ impl Collection {
         let mut listing = Listing::default();
         let without_table = table::label(places, settings, &rule, &mut listing)?;
         folders::label(without_table, settings.level.as_deref(), &mut listing)?;
+        notes_on_omissions(&mut listing);
         let Listing {
             photos,
             unlabelled,
+            rows_without_photos,
             mut notes,
         } = listing;
         rule.check(&photos)?;
@@ -134,18 +149,14 @@ impl Collection {
             entries.iter_mut().for_each(|entry| entry.part = None);
         }
 
-        if !unlabelled.is_empty() {
-            let files = some_of(unlabelled.iter().map(|file| file.to_string_lossy()));
-            notes.push(format!(
-                "Left out {} with no label: {files}.",
-                counted(unlabelled.len(), "photo")
-            ));
-        }
         let copies = find_copies(&entries);
         let (specimens, grouped) =
             specimens::assign(&rule, &listed, &copies, &mut entries, &mut notes);
         let classes = names.shown();
         Ok(Self {
+            families: names.families(),
+            class_sizes: class_sizes(&entries, classes.len()),
+            rows_without_photos,
             entries,
             classes,
             specimens,
@@ -156,6 +167,14 @@ impl Collection {
             copies,
             names,
         })
+    }
+
+    pub fn family_count(&self) -> usize {
+        self.families
+            .iter()
+            .filter(|family| !family.is_empty())
+            .collect::<HashSet<_>>()
+            .len()
     }
 
     /// For each class, its index among a model's class names, however either is spelt.
@@ -198,6 +217,40 @@ impl Collection {
             .map(|(index, _)| index)
             .collect()
     }
+}
+
+fn notes_on_omissions(
+    Listing {
+        unlabelled,
+        rows_without_photos: rows,
+        notes,
+        ..
+    }: &mut Listing,
+) {
+    if !unlabelled.is_empty() {
+        let files = some_of(unlabelled.iter().map(|file| file.to_string_lossy()));
+        notes.push(format!(
+            "Left out {} with no label: {files}.",
+            counted(unlabelled.len(), "photo")
+        ));
+    }
+    if !rows.is_empty() {
+        notes.push(format!(
+            "No photo was found for {}: {}.",
+            counted(rows.len(), "row"),
+            some_of(rows)
+        ));
+    }
+}
+
+fn class_sizes(entries: &[Entry], classes: usize) -> Vec<ClassSize> {
+    let mut sizes = vec![ClassSize::default(); classes];
+    let mut counted = HashSet::new();
+    for entry in entries {
+        sizes[entry.class].photos += 1;
+        sizes[entry.class].specimens += usize::from(counted.insert((entry.class, entry.specimen)));
+    }
+    sizes
 }
 
 type Surveyed = (Vec<Listed>, Vec<(Fingerprint, Survey)>);

@@ -14,7 +14,7 @@ use super::frame::{Frame, Magnification};
 use super::name::Name;
 use super::specimens::{Rule, Source, Specimen};
 use super::{CollectionSettings, Listed, Listing};
-use crate::text::{counted, fold, some_of};
+use crate::text::fold;
 use crate::{Error, Part};
 use columns::{Role, Table, quoted};
 use matching::Photos;
@@ -243,7 +243,7 @@ fn apply(
         file.display(),
         if table.matches.names_files { "photo" } else { "specimen" },
     ));
-    listing.notes.extend(describe_unused_rows(table));
+    listing.rows_without_photos.extend(unused_rows(table));
     Ok(())
 }
 
@@ -294,7 +294,8 @@ fn check_one_photo_per_row(table: &Table, places: &[Place]) -> Result<(), String
     Ok(())
 }
 
-fn describe_unused_rows(table: &Table) -> Option<String> {
+/// Leaves out notes and totals, which fill one cell of their row.
+fn unused_rows(table: &Table) -> impl Iterator<Item = String> {
     let mut is_used = vec![false; table.rows.len()];
     table
         .matches
@@ -307,14 +308,5 @@ fn describe_unused_rows(table: &Table) -> Option<String> {
         .iter()
         .zip(is_used)
         .filter(|(row, is_used)| !is_used && row.filled().count() > 1);
-    let unused: Vec<String> = unused
-        .map(|(row, _)| format!("{} (row {})", row.cell(table.key), row.number))
-        .collect();
-    (!unused.is_empty()).then(|| {
-        format!(
-            "No photo was found for {}: {}.",
-            counted(unused.len(), "row"),
-            some_of(unused)
-        )
-    })
+    unused.map(|(row, _)| format!("{} (row {})", row.cell(table.key), row.number))
 }
