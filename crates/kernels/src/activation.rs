@@ -17,6 +17,9 @@ const ROUGH: [f32; 4] = [0.077_067_085, 0.227_644_95, 0.695_116_8, 1.0];
 pub enum Activation {
     #[default]
     Identity,
+    Relu,
+    /// ReLU, capped at 6.
+    Relu6,
     Sigmoid,
     Silu,
     /// SiLU without a division. Its relative error, under 5e-4, vanishes in bf16's rounding.
@@ -32,6 +35,7 @@ pub trait Function {
 }
 
 pub struct Identity;
+pub struct Relu<const CAPPED: bool>;
 pub struct Sigmoid;
 pub struct Silu<const IS_ROUGH: bool>;
 
@@ -41,6 +45,24 @@ impl Function for Identity {
     #[inline(always)]
     fn value_and_slope<M: Machine>(machine: M, t: Row<M>) -> (Row<M>, Row<M>) {
         (t, machine.splat(1.0))
+    }
+}
+
+impl<const CAPPED: bool> Function for Relu<CAPPED> {
+    const PRESCALE: f32 = 1.0;
+
+    #[inline(always)]
+    fn value_and_slope<M: Machine>(machine: M, t: Row<M>) -> (Row<M>, Row<M>) {
+        let (zero, six) = (machine.splat(0.0), machine.splat(6.0));
+        // In this order a NaN passes through, so that it reaches the loss.
+        let (value, slope) = (
+            zero.max(t),
+            t.simd_gt(zero).select(machine.splat(1.0), zero),
+        );
+        match CAPPED {
+            true => (six.min(value), t.simd_lt(six).select(slope, zero)),
+            false => (value, slope),
+        }
     }
 }
 
@@ -82,7 +104,8 @@ fn times<const N: usize>(mut polynomial: [f32; N], factor: f32) -> [f32; N] {
 macro_rules! with_function {
     ($activation:expr, $name:ident => $body:expr) => {
         with_function!(@ $activation, $name, $body,
-            Identity: Identity, Sigmoid: Sigmoid, Silu: Silu<false>, RoughSilu: Silu<true>)
+            Identity: Identity, Relu: Relu<false>, Relu6: Relu<true>,
+            Sigmoid: Sigmoid, Silu: Silu<false>, RoughSilu: Silu<true>)
     };
     (@ $activation:expr, $name:ident, $body:expr,
         $($variant:ident: $function:ident $(<$flag:literal>)?),*) => {

@@ -9,8 +9,8 @@
 
 mod activation;
 mod chain;
-mod depthwise;
 mod isa;
+mod lanes;
 mod loss;
 mod machine;
 mod matrix;
@@ -18,14 +18,16 @@ mod optimizer;
 mod pack;
 mod patches;
 mod product;
+mod window;
 
 pub use activation::Activation;
 pub use chain::{Apply, Chain, Deposit, Recall, Sums};
-pub use depthwise::{Band, Depthwise};
 pub use isa::{Isa, UnknownIsa};
+pub use lanes::add_lanes;
 pub use loss::cross_entropy;
 pub use matrix::{Format, Layout, Matrix, MatrixMut, OwnedMatrix, STRIP};
-pub use optimizer::{Adam, drain};
+pub use optimizer::{Rule, Step, drain};
 pub use pack::{pair_rows, transpose};
 pub use patches::Patches;
-pub use product::{add_transposed_product, product};
+pub use product::{add_product, add_transposed_product, product};
+pub use window::{Band, Window};

@@ -164,6 +164,11 @@ impl<'a> MatrixMut<'a> {
     }
 
     #[inline]
+    pub fn exclusive(words: &'a mut [f32], layout: Layout) -> Self {
+        Self::new(Cell::from_mut(words).as_slice_of_cells(), layout)
+    }
+
+    #[inline]
     pub fn rows(self, range: Range<usize>) -> Self {
         Self(self.0.rows(range))
     }
@@ -215,6 +220,13 @@ impl<'a> Deref for MatrixMut<'a> {
     }
 }
 
+impl<'a> From<MatrixMut<'a>> for Matrix<'a> {
+    #[inline(always)]
+    fn from(matrix: MatrixMut<'a>) -> Self {
+        matrix.0
+    }
+}
+
 impl OwnedMatrix {
     pub fn zeros(layout: Layout) -> Self {
         let lines = vec![Line([0.0; STRIP]); layout.words() / STRIP];
@@ -234,7 +246,18 @@ impl OwnedMatrix {
     #[inline]
     pub fn view_mut(&mut self) -> MatrixMut<'_> {
         let layout = self.layout;
-        MatrixMut::new(Cell::from_mut(self.words_mut()).as_slice_of_cells(), layout)
+        MatrixMut::exclusive(self.words_mut(), layout)
+    }
+
+    /// The words of each run of so many strips, with its layout, for threads to share out.
+    pub fn split_mut(&mut self, strips: usize) -> impl Iterator<Item = (&mut [f32], Layout)> {
+        let (layout, stride) = (self.layout, self.layout.stride());
+        self.words_mut()
+            .chunks_mut(strips * stride)
+            .map(move |words| {
+                let strips = words.len() / stride;
+                (words, Layout { strips, ..layout })
+            })
     }
 
     /// Every word, padding included, for work that treats all alike.

@@ -8,48 +8,91 @@ use crate::{
 const BETAS: [f32; 2] = [0.9, 0.999];
 const EPSILON: f32 = 1e-8;
 
-/// One step of Adam or AdamW, as PyTorch takes it.
+/// One step of an optimiser, as PyTorch takes it.
 #[derive(Debug, Clone, Copy)]
-pub struct Adam {
+pub struct Step {
+    pub rule: Rule,
     pub learning_rate: f32,
     /// Adds `penalty · weight` to the gradient.
     pub penalty: f32,
     /// Shrinks the weight by `learning_rate · decay`.
     pub decay: f32,
-    /// Counts from 1.
-    pub step: u32,
 }
 
-impl Adam {
-    /// Updates the weights and their two moments, and leaves the gradient zero.
+#[derive(Debug, Clone, Copy)]
+pub enum Rule {
+    /// Steps count from 1.
+    Adam {
+        step: u32,
+    },
+    Sgd {
+        momentum: f32,
+    },
+    RmsProp {
+        alpha: f32,
+    },
+}
+
+impl Step {
+    /// Updates the weights and their moments (two for Adam, else one), and zeroes the gradient.
     pub fn run(
         self,
         isa: Isa,
         weights: &mut [f32],
-        moments: [&mut [f32]; 2],
+        moments: &mut [&mut [f32]],
         gradient: &mut [f32],
     ) {
-        assert!([moments[0].len(), moments[1].len(), gradient.len()] == [weights.len(); 3]);
-        isa.execute(AdamStep(self, weights, moments, gradient));
+        assert!(moments.iter().all(|moment| moment.len() == weights.len()));
+        assert_eq!(gradient.len(), weights.len());
+        isa.execute(Stepping(self, weights, moments, gradient));
+    }
+
+    /// Moves one weight by the rate times what the rule makes of its gradient.
+    #[inline(always)]
+    fn advance(self, (weight, gradient): (&mut f32, &mut f32), rule: impl FnOnce(f32) -> f32) {
+        let direction = rule(std::mem::take(gradient) + self.penalty * *weight);
+        *weight =
+            *weight * (1.0 - self.learning_rate * self.decay) - self.learning_rate * direction;
     }
 }
 
-struct AdamStep<'a>(Adam, &'a mut [f32], [&'a mut [f32]; 2], &'a mut [f32]);
+struct Stepping<'a, 'b>(Step, &'a mut [f32], &'a mut [&'b mut [f32]], &'a mut [f32]);
 
-impl Kernel for AdamStep<'_> {
+impl Kernel for Stepping<'_, '_> {
     #[inline(always)]
     fn run<M: Machine>(self, _: M) {
-        let Self(adam, weights, [means, squares], gradients) = self;
-        let warmth = |beta: f32| 1.0 - f64::from(beta).powf(adam.step.into());
-        let rate = (f64::from(adam.learning_rate) / warmth(BETAS[0])) as f32;
-        let spread = warmth(BETAS[1]).sqrt().recip() as f32;
-        let kept = 1.0 - adam.learning_rate * adam.decay;
-        let moments = means.iter_mut().zip(squares);
-        for ((weight, gradient), (mean, square)) in weights.iter_mut().zip(gradients).zip(moments) {
-            let gradient = std::mem::take(gradient) + adam.penalty * *weight;
-            *mean += (1.0 - BETAS[0]) * (gradient - *mean);
-            *square += (1.0 - BETAS[1]) * (gradient * gradient - *square);
-            *weight = *weight * kept - rate * *mean / (square.sqrt() * spread + EPSILON);
+        let Self(step, weights, moments, gradients) = self;
+        let entries = weights.iter_mut().zip(gradients);
+        match (step.rule, moments) {
+            (Rule::Adam { step: count }, [means, squares]) => {
+                let warmth = |beta: f32| 1.0 - f64::from(beta).powf(count.into());
+                let gain = warmth(BETAS[0]).recip() as f32;
+                let spread = warmth(BETAS[1]).sqrt().recip() as f32;
+                for (entry, (mean, square)) in entries.zip(means.iter_mut().zip(&mut **squares)) {
+                    step.advance(entry, |gradient| {
+                        *mean += (1.0 - BETAS[0]) * (gradient - *mean);
+                        *square += (1.0 - BETAS[1]) * (gradient * gradient - *square);
+                        gain * *mean / (square.sqrt() * spread + EPSILON)
+                    });
+                }
+            }
+            (Rule::Sgd { momentum }, [velocities]) => {
+                for (entry, velocity) in entries.zip(&mut **velocities) {
+                    step.advance(entry, |gradient| {
+                        *velocity = momentum * *velocity + gradient;
+                        *velocity
+                    });
+                }
+            }
+            (Rule::RmsProp { alpha }, [squares]) => {
+                for (entry, square) in entries.zip(&mut **squares) {
+                    step.advance(entry, |gradient| {
+                        *square += (1.0 - alpha) * (gradient * gradient - *square);
+                        gradient / (square.sqrt() + EPSILON)
+                    });
+                }
+            }
+            (rule, moments) => panic!("{rule:?} was given {} moments", moments.len()),
         }
     }
 }

@@ -14,16 +14,44 @@ use crate::{
 ///
 /// Either both are f32, or `left` is bf16 and `right` is paired.
 pub fn product(isa: Isa, left: Matrix, right: Matrix, target: MatrixMut) {
+    let accumulate = false;
+    multiply(
+        isa,
+        Operands {
+            left,
+            right,
+            target,
+            accumulate,
+        },
+    );
+}
+
+/// `target += left · right`, with operands as for [`product`].
+pub fn add_product(isa: Isa, left: Matrix, right: Matrix, target: MatrixMut) {
+    let accumulate = true;
+    multiply(
+        isa,
+        Operands {
+            left,
+            right,
+            target,
+            accumulate,
+        },
+    );
+}
+
+fn multiply(isa: Isa, operands: Operands) {
+    let Operands {
+        left,
+        right,
+        target,
+        ..
+    } = operands;
     let (rows, depth) = (left.layout().rows, right.layout().rows);
     let paired = is_paired(isa, right);
     let format = if paired { Format::Bf16 } else { Format::F32 };
     left.expect(format, rows, depth.div_ceil(STRIP));
     target.expect(Format::F32, rows, right.layout().strips);
-    let operands = Operands {
-        left,
-        right,
-        target,
-    };
     match paired {
         true => isa.execute(Product::<true, false>(&operands)),
         false => isa.execute(Product::<false, false>(&operands)),
@@ -41,6 +69,7 @@ pub fn add_transposed_product(isa: Isa, left: Matrix, right: Matrix, target: Mat
         left,
         right,
         target,
+        accumulate: true,
     };
     match is_paired(isa, right) {
         true => isa.execute(Product::<true, true>(&operands)),
@@ -59,6 +88,7 @@ struct Operands<'a> {
     left: Matrix<'a>,
     right: Matrix<'a>,
     target: MatrixMut<'a>,
+    accumulate: bool,
 }
 
 struct Product<'a, const PAIRED: bool, const TRANSPOSED: bool>(&'a Operands<'a>);
@@ -114,6 +144,7 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize> Kernel
             left: operands.left,
             right,
             target,
+            accumulate: operands.accumulate,
             steps: if PAIRED { depth.div_ceil(2) } else { depth },
         };
         let rows = operands.target.layout().rows;
@@ -138,6 +169,7 @@ struct Tile<'a, const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize> 
     left: Matrix<'a>,
     right: [*const f32; WIDTH],
     target: [*mut f32; WIDTH],
+    accumulate: bool,
     /// The depth, in words.
     steps: usize,
 }
@@ -199,7 +231,7 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize>
                 for row in 0..HEIGHT {
                     let target = self.target[column].add((first + row) * STRIP);
                     let mut sum = sums[row][column];
-                    if TRANSPOSED {
+                    if TRANSPOSED || self.accumulate {
                         sum += machine.load_vector(target);
                     }
                     machine.store_vector(sum, target);

@@ -1,6 +1,6 @@
-//! Where the time of EfficientNet-B0 goes, stage by stage.
+//! Where the time of a network goes, stage by stage.
 //!
-//! `cargo bench -p lithoscope-network --bench profile -- [train|infer] [f32] [stages]`
+//! `cargo bench -p lithoscope-network --bench profile -- [ARCHITECTURE] [infer] [f32] [stages]`
 
 use std::{collections::BTreeMap, env, time::Instant};
 
@@ -16,7 +16,8 @@ const CLASSES: usize = 8;
 
 fn main() -> Result<()> {
     let has = |word: &str| env::args().any(|argument| argument == word);
-    let architecture = Architecture::EfficientNetB0;
+    let named = env::args().find_map(|argument| argument.parse().ok());
+    let architecture = named.unwrap_or(Architecture::EfficientNetB0);
     let graph = architecture.graph(&architecture.settings(CLASSES))?;
     let mut views = vec![0u8; VIEWS * graph.view_shape().elements()];
     Pcg64Mcg::seed_from_u64(0).fill(&mut views[..]);
@@ -33,11 +34,7 @@ fn main() -> Result<()> {
         seeds: &[0; VIEWS],
         label_smoothing: 0.1,
     };
-    let update = Update {
-        optimizer: Optimizer::AdamW,
-        learning_rate: 1e-3,
-        weight_decay: 0.01,
-    };
+    let update = Update::new(Optimizer::AdamW, 1e-4);
     let step = |executor: &mut CpuExecutor| match has("infer") {
         true => executor.run(&Request::logits(&views)).map(drop),
         false => executor.train_step(&batch, &update).map(drop),
@@ -54,18 +51,14 @@ fn main() -> Result<()> {
     let (seconds, count) = (start.elapsed().as_secs_f64(), (steps * VIEWS) as f64);
 
     println!("{:<28} forward backward  (core-ms per view)", "stage");
-    let mut kinds = BTreeMap::<String, [f64; 2]>::new();
+    let mut kinds = BTreeMap::<&str, [f64; 2]>::new();
     for stage in executor.take_profile() {
         let times = [stage.forward, stage.backward].map(|time| time.as_secs_f64() * 1e3 / count);
         if has("stages") {
             println!("{:<28} {:7.3} {:8.3}", stage.name, times[0], times[1]);
         }
-        let kind = stage
-            .name
-            .split('.')
-            .find(|part| part.parse::<u8>().is_err() && *part != "blocks");
-        for kind in [kind.unwrap_or("add"), "~ all stages"] {
-            let total = kinds.entry(kind.to_owned()).or_default();
+        for kind in [stage.kind, "~ all stages"] {
+            let total = kinds.entry(kind).or_default();
             *total = [total[0] + times[0], total[1] + times[1]];
         }
     }

@@ -12,6 +12,15 @@ pub enum Error {
     },
     #[error("the file is not in the safetensors format, or is damaged ({0})")]
     Safetensors(#[from] safetensors::SafeTensorError),
+    #[error(transparent)]
+    Read(#[from] std::io::Error),
+    #[error("the file is neither safetensors nor a PyTorch checkpoint, or is damaged ({0})")]
+    Checkpoint(String),
+    #[error(
+        "{0} has no pretrained weights that can be downloaded by name. Pass torchvision's .pth file \
+         with --weights FILE, or train from random weights with --weights none"
+    )]
+    NoPretrained(&'static str),
     #[error("the weights do not fit this architecture: {0}")]
     WrongWeights(String),
     #[error(

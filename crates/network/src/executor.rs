@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Graph, LOGITS, Result, Tensor, Update, Weights};
+use crate::{Graph, LOGITS, OptimizerState, Result, Tensor, Update, Weights};
 
 /// Owns a graph's weights, optimiser state and activations. Work runs in the caller's rayon pool.
 pub trait Executor: Send + Sync {
@@ -19,6 +19,10 @@ pub trait Executor: Send + Sync {
 
     /// Replaces the weights, and forgets the optimiser's state.
     fn set_weights(&mut self, weights: &Weights) -> Result<()>;
+
+    fn optimizer_state(&self) -> OptimizerState;
+
+    fn set_optimizer_state(&mut self, state: &OptimizerState) -> Result<()>;
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,7 +78,7 @@ pub struct Batch<'a> {
 
 #[derive(Debug, Clone)]
 pub struct StepOutcome {
-    /// The mean cross-entropy before the step.
+    /// The mean cross-entropy before the step, without that of any auxiliary head.
     pub loss: f32,
     /// `[views, classes]`, before the step.
     pub logits: Vec<f32>,

@@ -4,6 +4,7 @@
 //! its [`Weights`], and compiles a fused plan for whatever is asked of it.
 
 mod architectures;
+mod checkpoint;
 mod cpu;
 mod error;
 mod executor;
@@ -17,7 +18,7 @@ pub use architectures::{Architecture, GraphSettings};
 pub use cpu::{CpuExecutor, CpuSettings, StageTime};
 pub use error::{Error, Result};
 pub use executor::{Batch, Executor, Outputs, Precision, Request, StepOutcome};
-pub use graph::{EMBEDDING, Graph, LOGITS};
-pub use optimizer::{Optimizer, Update};
+pub use graph::{Complexity, EMBEDDING, Graph, LOGITS};
+pub use optimizer::{Optimizer, OptimizerState, Update};
 pub use pretrained::{Hub, Pretrained};
 pub use weights::{Tensor, Weights};

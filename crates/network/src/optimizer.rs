@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Result, Weights};
 
 /// Each follows PyTorch's optimiser of the same name, with its default betas and epsilon.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,6 +14,10 @@ pub enum Optimizer {
     Adam,
     /// Weight decay shrinks the weights directly.
     AdamW,
+    /// With momentum. Weight decay is an L2 penalty.
+    Sgd,
+    /// Weight decay is an L2 penalty.
+    RmsProp,
 }
 
 /// The settings of one step. The caller's schedule sets the rate.
@@ -22,15 +26,60 @@ pub struct Update {
     pub optimizer: Optimizer,
     pub learning_rate: f32,
     pub weight_decay: f32,
+    /// SGD's alone.
+    pub momentum: f32,
+    /// RMSprop's alone: how much of the mean squared gradient each step keeps.
+    pub alpha: f32,
+}
+
+/// What an optimiser remembers. With the weights, it lets a training go on exactly.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct OptimizerState {
+    pub steps: u32,
+    /// As many as [`Optimizer::moments`], each with the weights' names and shapes.
+    pub moments: Vec<Weights>,
+}
+
+impl Update {
+    /// With no decay, a momentum of 0.9 and an alpha of 0.99.
+    pub fn new(optimizer: Optimizer, learning_rate: f32) -> Self {
+        Self {
+            optimizer,
+            learning_rate,
+            weight_decay: 0.0,
+            momentum: 0.9,
+            alpha: 0.99,
+        }
+    }
 }
 
 impl Optimizer {
-    pub const ALL: [Self; 2] = [Self::Adam, Self::AdamW];
+    pub const ALL: [Self; 4] = [Self::Adam, Self::AdamW, Self::Sgd, Self::RmsProp];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Adam => "adam",
             Self::AdamW => "adamw",
+            Self::Sgd => "sgd",
+            Self::RmsProp => "rmsprop",
+        }
+    }
+
+    /// The name as papers print it.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Adam => "Adam",
+            Self::AdamW => "AdamW",
+            Self::Sgd => "SGD",
+            Self::RmsProp => "RMSprop",
+        }
+    }
+
+    /// How many running values it keeps for each weight.
+    pub fn moments(self) -> usize {
+        match self {
+            Self::Adam | Self::AdamW => 2,
+            Self::Sgd | Self::RmsProp => 1,
         }
     }
 }

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
+use rayon::prelude::*;
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 
 use crate::{
     Error, Graph, Result,
-    graph::{Parameter, Role, Start},
+    graph::{Parameter, Start},
 };
 
 /// Several keys would be written in random order, so all metadata lies under this one.
@@ -28,28 +29,13 @@ pub struct Weights {
 impl Weights {
     /// Weights for training from scratch.
     pub fn random(graph: &Graph, seed: u64) -> Self {
-        let mut random = Pcg64Mcg::seed_from_u64(seed);
-        let tensors = (graph.parameters().iter())
-            .map(|parameter| (parameter.name.clone(), start(parameter, &mut random)))
+        let tensors = (graph.parameters().par_iter().enumerate())
+            .map(|(id, parameter)| {
+                let tensor = Tensor::start(parameter, seed ^ (id as u64).rotate_right(16));
+                (parameter.name.clone(), tensor)
+            })
             .collect();
         Self { tensors }
-    }
-
-    /// A checkpoint's body under a new head.
-    pub fn with_new_head(self, graph: &Graph) -> Result<Self> {
-        let mut checkpoint = self;
-        let mut random = Pcg64Mcg::seed_from_u64(0);
-        let mut weights = Self::default();
-        for parameter in graph.parameters() {
-            let tensor = match parameter.role {
-                Role::Head => Some(start(parameter, &mut random)),
-                Role::Body | Role::Statistic => checkpoint.tensors.remove(&parameter.name),
-            };
-            let named = tensor.map(|tensor| (parameter.name.clone(), tensor));
-            weights.tensors.extend(named);
-            weights.get(parameter)?;
-        }
-        Ok(weights)
     }
 
     /// A parameter's values, if they are there, in its shape, and finite.
@@ -57,7 +43,7 @@ impl Weights {
         let Parameter { name, shape, .. } = parameter;
         let fault = match self.tensors.get(name) {
             None => "is missing".to_owned(),
-            Some(tensor) if tensor.shape != *shape => {
+            Some(tensor) if tensor.shape != *shape || tensor.data.len() != parameter.elements() => {
                 format!("has the shape {:?} instead of {shape:?}", tensor.shape)
             }
             // Folding, unlike `all`, is vectorised.
@@ -75,7 +61,12 @@ impl Weights {
         let metadata = header.metadata().as_ref();
         let metadata = metadata.and_then(|keys| keys.get(METADATA_KEY)).cloned();
         let tensors = (SafeTensors::deserialize(bytes)?.iter())
-            .filter_map(|(name, view)| Some((name.to_owned(), widen(&view)?)))
+            .filter_map(|(name, view)| {
+                Some((
+                    name.to_owned(),
+                    widen(view.dtype(), view.shape(), view.data())?,
+                ))
+            })
             .collect();
         Ok((Self { tensors }, metadata))
     }
@@ -91,33 +82,34 @@ impl Weights {
     }
 }
 
-fn start(parameter: &Parameter, random: &mut Pcg64Mcg) -> Tensor {
-    let len = parameter.shape.iter().product();
-    let data = match parameter.start {
-        Start::Constant(value) => vec![value; len],
-        Start::Random { deviation } => {
-            let bound = deviation * 3f32.sqrt();
-            let draw = |_| random.random_range(-bound..bound);
-            (0..len).map(draw).collect()
-        }
-    };
-    let shape = parameter.shape.clone();
-    Tensor { shape, data }
+impl Tensor {
+    pub(crate) fn start(parameter: &Parameter, seed: u64) -> Self {
+        let (len, mut random) = (parameter.elements(), Pcg64Mcg::seed_from_u64(seed));
+        let data = match parameter.start {
+            Start::Constant(value) => vec![value; len],
+            Start::Random { deviation } => {
+                let bound = deviation * 3f32.sqrt();
+                let draw = |_| bound * (2.0 * random.random::<f32>() - 1.0);
+                (0..len).map(draw).collect()
+            }
+        };
+        let shape = parameter.shape.clone();
+        Self { shape, data }
+    }
 }
 
 /// `None` for tensors that hold no real numbers, such as batch norm's counter.
-fn widen(view: &TensorView) -> Option<Tensor> {
+pub(crate) fn widen(dtype: Dtype, shape: &[usize], bytes: &[u8]) -> Option<Tensor> {
     fn each<const N: usize>(bytes: &[u8], read: impl Fn([u8; N]) -> f32) -> Vec<f32> {
         bytes.as_chunks().0.iter().copied().map(read).collect()
     }
-    let bytes = view.data();
-    let data = match view.dtype() {
+    let data = match dtype {
         Dtype::F64 => each(bytes, |x| f64::from_le_bytes(x) as f32),
         Dtype::F32 => each(bytes, f32::from_le_bytes),
         Dtype::F16 => each(bytes, |x| half::f16::from_le_bytes(x).into()),
         Dtype::BF16 => each(bytes, |x| half::bf16::from_le_bytes(x).into()),
         _ => return None,
     };
-    let shape = view.shape().to_vec();
+    let shape = shape.to_vec();
     Some(Tensor { shape, data })
 }

@@ -10,12 +10,14 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 /// Large enough that images are cut into several tiles and bands.
-const SIZE: usize = 53;
+const SIZE: usize = 93;
 const CLASSES: usize = 3;
 const UPDATE: Update = Update {
     optimizer: Optimizer::Adam,
     learning_rate: 1e-2,
     weight_decay: 0.0,
+    momentum: 0.9,
+    alpha: 0.99,
 };
 
 /// Every operation, with odd sizes, and in orders that fuse and orders that do not.
@@ -56,9 +58,24 @@ fn graph() -> Graph {
     x = net.dropout("channels_dropped", x, 0.2);
     x = net.activation("late_act", x, Activation::Sigmoid);
     x = net.add("doubled", x, x);
-    x = net.convolution("widen", x, Convolution::pointwise(19));
-    x = net.activation("widen_act", x, Activation::Silu);
+    x = net.convolution("widen", x, Convolution::dense(40, Window::centred(3, 1)));
+    let wide = net.activation("widen_act", x, Activation::Silu);
+    let halves = [
+        net.slice("low", wide, 1..20),
+        net.slice("high", wide, 21..40),
+    ];
+    x = net.interleave("shuffled", halves);
+    x = net.convolution("strided", x, Convolution::dense(5, Window::centred(3, 2)));
+    let sparse = net.convolution(
+        "sparse",
+        wide,
+        Convolution::dense(21, Window::centred(1, 2)),
+    );
+    x = net.concat("joined", &[x, sparse]);
+    x = net.average_pool("cells", x, 3);
+    let whole = net.linear("whole", x, 26);
     x = net.global_pool("pool", x);
+    x = net.add("both", x, whole);
     net.head("head", x, CLASSES, 0.25)
 }
 
@@ -126,7 +143,8 @@ fn assert_close(found: &[f32], expected: &[f32], tolerance: f32, what: &str) {
 /// The slope of `loss` along a gradient must be that gradient's length.
 #[track_caller]
 fn assert_is_gradient(gradient: &[f32], at: &[f32], loss: impl Fn(Vec<f32>) -> f32, what: &str) {
-    let (length, step) = (norm(gradient.iter().copied()), 0.03);
+    let length = norm(gradient.iter().copied());
+    let step = f32::min(0.03, 0.1 / length);
     let moved = |step: f32| {
         at.iter()
             .zip(gradient)
@@ -274,6 +292,24 @@ fn training_repeats_exactly_and_takes_batches_of_any_size() {
     let first = on_threads(3, train);
     assert_ne!(first, weights());
     assert_eq!(first, on_threads(3, train));
+}
+
+#[test]
+fn training_goes_on_exactly_from_its_saved_state() {
+    for optimizer in Optimizer::ALL {
+        let (views, update) = (views(3), Update::new(optimizer, 1e-3));
+        let mut first = CpuExecutor::new(graph(), &weights(), Precision::Auto).unwrap();
+        first.train_step(&batch(&views), &update).unwrap();
+        let mut second = CpuExecutor::new(graph(), &first.weights(), Precision::Auto).unwrap();
+        second
+            .set_optimizer_state(&first.optimizer_state())
+            .unwrap();
+        for executor in [&mut first, &mut second] {
+            executor.train_step(&batch(&views), &update).unwrap();
+            executor.train_step(&batch(&views), &update).unwrap();
+        }
+        assert!(first.weights() == second.weights(), "{optimizer}");
+    }
 }
 
 #[test]

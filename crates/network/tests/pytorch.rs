@@ -1,10 +1,11 @@
-//! EfficientNet-B0 against what `references/record.py` recorded from PyTorch.
+//! The networks against what `references/record.py` recorded from PyTorch.
 
 use std::collections::BTreeMap;
 
 use lithoscope_network::{
     Architecture, Batch, CpuExecutor, Executor, Graph, GraphSettings, LOGITS, Optimizer, Precision,
-    Request, Update, Weights, graph::Role,
+    Request, Tensor, Update, Weights,
+    graph::{Parameter, Role},
 };
 use serde::Deserialize;
 
@@ -73,6 +74,36 @@ fn views(name: &str, size: usize) -> Vec<u8> {
     bytes
 }
 
+/// Draws the parameters that have some roles from their places in the graph.
+fn fill(weights: &mut Weights, graph: &Graph, wanted: impl Fn(Role) -> bool) {
+    const PERIOD: usize = 65537;
+    for (index, parameter) in graph
+        .parameters()
+        .iter()
+        .enumerate()
+        .filter(|(_, each)| wanted(each.role))
+    {
+        let (name, shape, count) = (
+            parameter.name.clone(),
+            parameter.shape.clone(),
+            parameter.elements(),
+        );
+        let (centre, spread) = match shape.len() {
+            1 if name.ends_with("running_var") => (1.5, 0.25),
+            1 if name.ends_with("weight") => (1.0, 0.25),
+            1 => (0.0, 0.25),
+            _ => (0.0, (6.0 / (count / shape[0]) as f32).sqrt()),
+        };
+        let mut period = noise(&format!("tensor {index}"), count.min(PERIOD));
+        period
+            .iter_mut()
+            .for_each(|value| *value = centre + spread * *value);
+        let mut data = period.repeat(count.div_ceil(PERIOD));
+        data.truncate(count);
+        weights.tensors.insert(name, Tensor { shape, data });
+    }
+}
+
 /// The largest difference at the recorded places, over the largest recorded value.
 fn error(found: &[f32], recorded: &[f32]) -> f32 {
     let sample: Vec<_> = found.iter().step_by((found.len() / 40) | 1).collect();
@@ -98,20 +129,9 @@ impl Case {
             Some(checkpoint) => checkpoint.with_new_head(&graph).unwrap(),
             None => Weights::random(&graph, 0),
         };
-        for parameter in graph.parameters() {
-            let (name, shape) = (&parameter.name, &parameter.shape);
-            if parameter.role == Role::Head || !is_pretrained {
-                let inputs: usize = shape[1..].iter().product();
-                let (centre, spread) = match shape.len() {
-                    1 if name.ends_with("weight") || name.ends_with("running_var") => (1.0, 0.25),
-                    1 => (0.0, 0.25),
-                    _ => (0.0, (6.0 / inputs as f32).sqrt()),
-                };
-                let values = noise(name, shape[0] * inputs).into_iter();
-                weights.tensors.get_mut(name).unwrap().data =
-                    values.map(|x| centre + spread * x).collect();
-            }
-        }
+        fill(&mut weights, &graph, |role| {
+            role == Role::Head || !is_pretrained
+        });
         Self {
             reference,
             graph,
@@ -172,9 +192,8 @@ impl Case {
         for training in &self.reference.trainings {
             let mut executor = self.executor(Precision::F32);
             let update = Update {
-                optimizer: training.optimizer,
-                learning_rate: training.learning_rate,
                 weight_decay: training.weight_decay,
+                ..Update::new(training.optimizer, training.learning_rate)
             };
             for (step, recorded) in training.losses.iter().enumerate() {
                 let batch = Batch {
@@ -196,17 +215,81 @@ impl Case {
     }
 }
 
+#[derive(Deserialize)]
+struct Recorded {
+    architecture: Architecture,
+    size: usize,
+    /// torchvision's, in order.
+    keys: Option<String>,
+    parameters: usize,
+    logits: Vec<f32>,
+    loss: f32,
+    /// By the parameter's place in the graph.
+    gradients: BTreeMap<usize, Vec<f32>>,
+}
+
 #[test]
-fn parameter_count_is_timms() {
-    let graph = ARCHITECTURE.graph(&ARCHITECTURE.settings(1000)).unwrap();
-    let learned = graph
-        .parameters()
-        .iter()
-        .filter(|each| each.role != Role::Statistic);
-    let count: usize = learned
-        .map(|each| each.shape.iter().product::<usize>())
-        .sum();
-    assert_eq!(count, 5_288_548);
+fn every_architecture_matches() {
+    let all: Vec<Recorded> =
+        serde_json::from_str(include_str!("references/architectures.json")).unwrap();
+    for architecture in Architecture::ALL {
+        let recorded = all
+            .iter()
+            .find(|each| each.architecture == architecture)
+            .unwrap();
+        let settings = GraphSettings {
+            size: recorded.size,
+            ..architecture.settings(CLASSES)
+        };
+        let graph = architecture.graph(&settings).unwrap();
+        assert_eq!(
+            graph.complexity().parameters,
+            recorded.parameters,
+            "{architecture}"
+        );
+        assert!(
+            graph
+                .shape_of(architecture.evidence_layer())
+                .unwrap()
+                .pixels()
+                > 1
+        );
+        let mut weights = Weights::default();
+        fill(&mut weights, &graph, |_| true);
+        if let Some(keys) = &recorded.keys {
+            let take = |parameter: &Parameter| weights.tensors.remove(&parameter.name).unwrap();
+            let tensors = keys
+                .split(' ')
+                .map(String::from)
+                .zip(graph.parameters().iter().map(take))
+                .collect();
+            weights = Weights { tensors }.with_new_head(&graph).unwrap();
+            fill(&mut weights, &graph, |role| role == Role::Head);
+        }
+
+        let mut executor = CpuExecutor::new(graph.clone(), &weights, Precision::F32).unwrap();
+        let views = views("frozen", recorded.size);
+        let outputs = executor.run(&Request::logits(&views)).unwrap();
+        let logits = error(&outputs.values[0].data, &recorded.logits);
+        let batch = Batch {
+            views: &views,
+            labels: &[0, 1, 2, 3, 4, 0],
+            seeds: &[0; VIEWS],
+            label_smoothing: 0.0,
+        };
+        let (outcome, found) = executor.gradients(&batch).unwrap();
+        let gradients = largest(recorded.gradients.iter().map(|(&index, recorded)| {
+            error(
+                &found.tensors[&graph.parameters()[index].name].data,
+                recorded,
+            )
+        }));
+        let loss = (outcome.loss / recorded.loss - 1.0).abs();
+        println!("{architecture}: logits {logits:e}, loss {loss:e}, gradients {gradients:e}");
+        // Rounding puts a few values on the other side of a ReLU's corner, in PyTorch's f32 too.
+        let is_smooth = architecture.name().starts_with("efficientnet");
+        assert!(logits < 1e-4 && loss < 1e-4 && gradients < if is_smooth { 2e-3 } else { 0.1 });
+    }
 }
 
 #[test]
@@ -229,7 +312,7 @@ fn ten_training_steps_match() {
 fn timms_checkpoint_matches() {
     let hub = lithoscope_network::Hub::from_environment();
     let checkpoint = hub
-        .load(&ARCHITECTURE.pretrained(), &mut |_, _| ())
+        .load(&ARCHITECTURE.pretrained().unwrap(), &mut |_, _| ())
         .unwrap();
     let case = Case::new(include_str!("references/pretrained.json"), Some(checkpoint));
     case.check_logits();

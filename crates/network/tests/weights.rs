@@ -4,6 +4,7 @@ use std::{
     fs,
     io::{BufRead, BufReader, Write},
     net::TcpListener,
+    path::Path,
     thread,
 };
 
@@ -78,6 +79,26 @@ fn a_checkpoint_gives_its_body_and_must_fit() {
     let message = |weights: Weights| weights.with_new_head(&graph(3)).unwrap_err().to_string();
     assert!(message(checkpoint).contains("bn1.bias holds values that are not finite"));
     assert!(message(small()).contains("conv_stem.weight is missing"));
+}
+
+#[test]
+fn pytorchs_files_are_read_and_never_run() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/references");
+    for file in ["zipped.pth", "legacy.pth"] {
+        assert_eq!(
+            Weights::read_checkpoint(&folder.join(file)).unwrap(),
+            small(),
+            "{file}"
+        );
+    }
+    let scratch = tempfile::tempdir().unwrap();
+    let (file, marker) = (scratch.path().join("weights"), scratch.path().join("made"));
+    // A pickle that Python would answer by making a folder.
+    fs::write(&file, format!("cos\nmkdir\n(V{}\ntR.", marker.display())).unwrap();
+    assert!(!Weights::read_checkpoint(&file).is_ok_and(|read| !read.tensors.is_empty()));
+    assert!(!marker.exists());
+    fs::write(&file, small().to_safetensors("").unwrap()).unwrap();
+    assert_eq!(Weights::read_checkpoint(&file).unwrap(), small());
 }
 
 #[test]

@@ -72,13 +72,18 @@ impl Heatmap {
 /// Inside the photo, a view's weight falls from its last cell's centre to where the next would be.
 /// So views that meet join as if they were one map, and their weights sum to 1 across the seam.
 fn taps(start: f32, span: f32, cells: usize, pixels: u32) -> Vec<Tap> {
-    let cell_at = |pixel: usize| ((pixel as f32 + 0.5) / pixels as f32 - start) / span * cells as f32 - 0.5;
+    let cell_at =
+        |pixel: usize| ((pixel as f32 + 0.5) / pixels as f32 - start) / span * cells as f32 - 0.5;
     let last = (cells - 1) as f32;
     let half_pixel = 0.5 / pixels as f32;
     let tap = |pixel: usize| {
         let position = cell_at(pixel).clamp(0.0, last);
         let beyond = cell_at(pixel) - position;
-        let at_border = if beyond < 0.0 { start < half_pixel } else { start + span > 1.0 - half_pixel };
+        let at_border = if beyond < 0.0 {
+            start < half_pixel
+        } else {
+            start + span > 1.0 - half_pixel
+        };
         let weight = if at_border { 1.0 } else { 1.0 - beyond.abs() };
         (weight > 0.0).then(|| Tap {
             pixel,
@@ -152,10 +157,26 @@ mod tests {
 
     #[test]
     fn seams_do_not_show() {
-        let half = |x, values: &[f32]| map(Region { x, width: 0.5, ..Region::WHOLE }, 2, values);
+        let half = |x, values: &[f32]| {
+            map(
+                Region {
+                    x,
+                    width: 0.5,
+                    ..Region::WHOLE
+                },
+                2,
+                values,
+            )
+        };
         let whole = || map(Region::WHOLE, 1, &[5.0]);
-        let halves = Heatmap::stitch(&[whole(), half(0.0, &[1.0, 0.0]), half(0.5, &[3.0, 2.0])], (32, 1));
-        let joined = Heatmap::stitch(&[whole(), map(Region::WHOLE, 4, &[1.0, 0.0, 3.0, 2.0])], (32, 1));
+        let halves = Heatmap::stitch(
+            &[whole(), half(0.0, &[1.0, 0.0]), half(0.5, &[3.0, 2.0])],
+            (32, 1),
+        );
+        let joined = Heatmap::stitch(
+            &[whole(), map(Region::WHOLE, 4, &[1.0, 0.0, 3.0, 2.0])],
+            (32, 1),
+        );
         assert_eq!(rounded(&halves), rounded(&joined));
     }
 

@@ -105,11 +105,11 @@ fn starting_weights(recipe: &Recipe, graph: &Graph, observer: Observer) -> Resul
             // A download runs to its end; the first step will notice a cancellation.
             let mut report = |done, total| _ = observer(Progress::Download { done, total });
             let checkpoint =
-                Hub::from_environment().load(&recipe.arch.pretrained(), &mut report)?;
+                Hub::from_environment().load(&recipe.arch.pretrained()?, &mut report)?;
             Ok(checkpoint.with_new_head(graph)?)
         }
-        Start::File(path) => Weights::from_safetensors(&crate::error::read(path)?)
-            .and_then(|(checkpoint, _)| checkpoint.with_new_head(graph))
+        Start::File(path) => Weights::read_checkpoint(path)
+            .and_then(|checkpoint| checkpoint.with_new_head(graph))
             .map_err(|cause| Error::Weights {
                 path: path.clone(),
                 cause,
@@ -151,9 +151,8 @@ impl Trainer<'_> {
         let steps = self.batches.steps_per_epoch();
         let total = steps * self.recipe.epochs;
         let mut update = Update {
-            optimizer: self.recipe.optimizer,
-            learning_rate: 0.0,
             weight_decay: self.recipe.weight_decay as f32,
+            ..Update::new(self.recipe.optimizer, 0.0)
         };
         let (mut loss, mut right) = (0.0, 0);
         for (draws, step) in self

@@ -5,8 +5,10 @@ use proptest::prelude::*;
 
 use crate::support::{Plain, formats, poisoned, seeded, zeros};
 
-const ACTIVATIONS: [Activation; 4] = [
+const ACTIVATIONS: [Activation; 6] = [
     Activation::Identity,
+    Activation::Relu,
+    Activation::Relu6,
     Activation::Sigmoid,
     Activation::Silu,
     Activation::RoughSilu,
@@ -32,7 +34,9 @@ prop_compose! {
         activation in prop::sample::select(&ACTIVATIONS[..]),
         affine: bool, gate: bool, formats in (formats(), formats()), seed: u64,
     ) -> Case {
-        let y = Plain::random(views * pixels, channels, seed);
+        let mut y = Plain::random(views * pixels, channels, seed);
+        // Wide enough to reach ReLU6's cap.
+        y.values.iter_mut().for_each(|value| *value *= 2.0);
         let affine = affine.then(|| Plain::random(2, channels, seed ^ 1));
         let gate = gate.then(|| Plain::random(views, channels, seed ^ 2));
         Case { views, pixels, channels, activation, y, affine, gate, formats, seed }
@@ -42,6 +46,8 @@ prop_compose! {
 fn activate(activation: Activation, z: f64) -> f64 {
     match activation {
         Activation::Identity => z,
+        Activation::Relu => z.max(0.0),
+        Activation::Relu6 => z.clamp(0.0, 6.0),
         Activation::Sigmoid => 1.0 / (1.0 + (-z).exp()),
         Activation::Silu | Activation::RoughSilu => z / (1.0 + (-z).exp()),
     }
@@ -73,7 +79,12 @@ impl Case {
     /// By central differences, so that the kernels' derivatives are checked too.
     fn slope(&self, row: usize, channel: usize) -> f64 {
         let z = self.z(row, channel);
-        (activate(self.activation, z + 1e-5) - activate(self.activation, z - 1e-5)) / 2e-5
+        if matches!(self.activation, Activation::Relu | Activation::Relu6) && z == 0.0
+            || self.activation == Activation::Relu6 && z == 6.0
+        {
+            return 0.0;
+        }
+        (activate(self.activation, z + 1e-7) - activate(self.activation, z - 1e-7)) / 2e-7
     }
 
     fn each(&self, value: impl FnMut(usize, usize) -> f64) -> Plain {

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use lithoscope_kernels::{Band, Depthwise, Format, Isa, Patches, STRIP};
+use lithoscope_kernels::{Band, Format, Isa, Patches, STRIP, Window};
 use proptest::prelude::*;
 
 use crate::support::{Plain, formats, poisoned, seeded};
@@ -36,7 +36,7 @@ impl Planes {
 }
 
 /// Every (input pixel, tap, output pixel) that the convolution joins.
-fn links(window: Depthwise, input: &Planes, output: &Planes) -> Vec<[usize; 3]> {
+fn links(window: Window, input: &Planes, output: &Planes) -> Vec<[usize; 3]> {
     let mut links = Vec::new();
     for pixel in 0..output.pixels() {
         let (line, x) = (pixel / output.width, pixel % output.width);
@@ -63,7 +63,7 @@ proptest! {
         views in 1..3usize, width in 5..32usize,
         input_rows in (0..3usize, 3..9usize), output_rows in (0..2usize, 2..7usize), seed: u64,
     ) {
-        let window = Depthwise { size, stride, top, left };
+        let window = Window { size, stride, top, left };
         let input = Planes { views, rows: input_rows.0..input_rows.1, width };
         let width = (width + left + right - size) / stride + 1;
         let output = Planes { views, rows: output_rows.0..output_rows.1, width };
@@ -85,12 +85,72 @@ proptest! {
         for isa in Isa::available() {
             let mut found = rows.map(|rows| poisoned(Format::F32, rows, STRIP));
             found[1] = weights.clone();
-            window.input_gradient(isa, weights.view(), &input.band(found[0].view_mut()), &gradient);
-            window.add_weight_gradient(isa, found[1].view_mut(), &x, &gradient);
-            window.forward(isa, weights.view(), &x, &output.band(found[2].view_mut()));
+            window.filter_input_gradient(isa, weights.view(), &input.band(found[0].view_mut()), &gradient);
+            window.add_filter_weight_gradient(isa, found[1].view_mut(), &x, &gradient);
+            window.filter(isa, weights.view(), &x, &output.band(found[2].view_mut()));
             for (expected, found) in expected.iter().zip(&found) {
                 expected.assert_matches(found, 5e-5, isa);
             }
+        }
+    }
+
+    #[test]
+    fn taps_gather_and_scatter(
+        size in 1..8usize, stride in 1..3usize, (padding, tap) in (0..4usize, 0..49usize),
+        views in 1..3usize, width in 7..16usize, format in formats(), seed: u64,
+    ) {
+        let (padding, tap) = (padding % size, tap % (size * size));
+        let window = Window { size, stride, top: padding, left: padding };
+        let input = Planes { views, rows: 1..6, width };
+        let output = Planes { views, rows: 0..4, width: (width + 2 * padding - size) / stride + 1 };
+        let x = Plain::random(input.pixels(), STRIP, seed);
+        let gradient = Plain::random(output.pixels(), STRIP, !seed);
+        let (mut gathered, mut scattered) = (Plain::from_fn(gradient.rows, STRIP, |_, _| 0.0), x.clone());
+        for [from, _, to] in links(window, &input, &output).into_iter().filter(|link| link[1] == tap) {
+            for lane in 0..STRIP {
+                gathered.values[to * STRIP + lane] = x.at(from, lane);
+                scattered.values[from * STRIP + lane] += gradient.at(to, lane);
+            }
+        }
+        for isa in Isa::available() {
+            let mut found = poisoned(format, gradient.rows, STRIP);
+            let source = x.stored(format);
+            window.gather(isa, tap, &input.band(source.view()), &output.band(found.view_mut()));
+            prop_assert_eq!(&Plain::read(&found, STRIP).values, &gathered.values);
+            let (mut found, source) = (x.stored(Format::F32), gradient.stored(Format::F32));
+            window.scatter(isa, tap, &input.band(found.view_mut()), &output.band(source.view()));
+            scattered.assert_matches(&found, 1e-7, isa);
+        }
+    }
+
+    #[test]
+    fn max_pool_and_its_gradient_match(
+        size in 2..4usize, stride in 1..3usize, (before, after) in (0..2usize, 0..2usize),
+        views in 1..3usize, side in 3..12usize, seed: u64,
+    ) {
+        let window = Window { size, stride, top: before, left: before };
+        let input = Planes { views, rows: 0..side, width: side };
+        let side = (side + before + after - size) / stride + 1;
+        let output = Planes { views, rows: 0..side, width: side };
+        let mut x = Plain::random(input.pixels(), STRIP, seed);
+        // Whole numbers, so that there are ties.
+        x.values.iter_mut().for_each(|value| *value = value.round());
+        let gradient = Plain::random(output.pixels(), STRIP, !seed);
+        let (links, mut routed) = (links(window, &input, &output), x.clone());
+        let largest = Plain::from_fn(output.pixels(), STRIP, |pixel, lane| {
+            let seen = links.iter().filter(|link| link[2] == pixel).map(|link| link[0]);
+            let first = seen.reduce(|a, b| if x.at(b, lane) > x.at(a, lane) { b } else { a }).unwrap();
+            routed.values[first * STRIP + lane] += gradient.at(pixel, lane);
+            x.at(first, lane)
+        });
+        let (x, gradient) = (x.stored(Format::F32), gradient.stored(Format::F32));
+        for isa in Isa::available() {
+            let (mut found, input) = (poisoned(Format::F32, largest.rows, STRIP), input.band(x.view()));
+            window.max_pool(isa, &input, &output.band(found.view_mut()));
+            largest.assert_matches(&found, 0.0, isa);
+            let mut found = x.clone();
+            window.add_max_pool_gradient(isa, &input, &output.band(gradient.view()), found.view_mut());
+            routed.assert_matches(&found, 1e-6, isa);
         }
     }
 

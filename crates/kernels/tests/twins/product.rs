@@ -1,4 +1,6 @@
-use lithoscope_kernels::{Format, Isa, add_transposed_product, pair_rows, product, transpose};
+use lithoscope_kernels::{
+    Format, Isa, add_lanes, add_product, add_transposed_product, pair_rows, product, transpose,
+};
 use proptest::prelude::*;
 
 use crate::support::{Plain, formats, poisoned, seeded};
@@ -27,6 +29,8 @@ proptest! {
             let mut found = poisoned(Format::F32, rows, width);
             product(isa, left.view(), right.view(), found.view_mut());
             expected.assert_matches(&found, 1e-5, isa);
+            add_product(isa, left.view(), right.view(), found.view_mut());
+            Plain::from_fn(rows, width, |r, c| 2.0 * expected.at(r, c)).assert_matches(&found, 2e-5, isa);
         }
     }
 
@@ -45,6 +49,23 @@ proptest! {
             let mut found = before.stored(Format::F32);
             add_transposed_product(isa, left.view(), right.view(), found.view_mut());
             expected.assert_matches(&found, 1e-5, isa);
+        }
+    }
+
+    #[test]
+    fn lanes_move(rows in 1..9usize, lanes: [Option<u8>; 16], in_place: bool, seed: u64) {
+        let lanes = std::array::from_fn(|lane| match in_place {
+            true => Some(lane as u8),
+            false => lanes[lane].map(|from| from % 16),
+        });
+        let (source, before) = (Plain::random(rows, 16, seed), Plain::random(rows, 16, !seed));
+        let expected = Plain::from_fn(rows, 16, |row, lane| {
+            before.at(row, lane) + lanes[lane].map_or(0.0, |from| source.at(row, from.into()))
+        });
+        for isa in Isa::available() {
+            let mut found = before.stored(Format::F32);
+            add_lanes(isa, source.stored(Format::F32).view(), &lanes, found.view_mut());
+            expected.assert_matches(&found, 1e-7, isa);
         }
     }
 

@@ -1,4 +1,4 @@
-use lithoscope_kernels::{Adam, Isa, cross_entropy, drain};
+use lithoscope_kernels::{Isa, Rule, Step, cross_entropy, drain};
 use proptest::prelude::*;
 
 use crate::support::{Plain, seeded};
@@ -11,27 +11,42 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn adam_matches(len in 1..70usize, penalty in 0.0..0.1f32, decay in 0.0..0.1f32, seed: u64) {
+    fn optimizers_match(
+        kind in 0..3usize, len in 1..70usize, (penalty, decay) in (0.0..0.1f32, 0.0..0.1f32), seed: u64,
+    ) {
+        let rule = |step| [Rule::Adam { step }, Rule::Sgd { momentum: 0.5 }, Rule::RmsProp { alpha: 0.75 }][kind];
         let start = Plain::random(1, len, seed).values;
         let gradients = |step: u32| Plain::random(1, len, seed ^ u64::from(step)).values;
-        let (mut expected, mut mean, mut square) = (start.clone(), vec![0.0; len], vec![0.0; len]);
+        let (mut expected, mut moments) = (start.clone(), vec![(0.0, 0.0); len]);
         for step in 1..4 {
             for (at, gradient) in gradients(step).into_iter().enumerate() {
-                let gradient = 2.0 * gradient + f64::from(penalty) * expected[at];
-                mean[at] = 0.9 * mean[at] + 0.1 * gradient;
-                square[at] = 0.999 * square[at] + 0.001 * gradient * gradient;
-                let spread = f64::sqrt(square[at] / (1.0 - 0.999f64.powi(step as i32)));
-                let direction = mean[at] / (1.0 - 0.9f64.powi(step as i32)) / (spread + 1e-8);
+                let (gradient, (mean, square)) = (2.0 * gradient + f64::from(penalty) * expected[at], &mut moments[at]);
+                let direction = match rule(step) {
+                    Rule::Adam { .. } => {
+                        *mean = 0.9 * *mean + 0.1 * gradient;
+                        *square = 0.999 * *square + 0.001 * gradient * gradient;
+                        let spread = f64::sqrt(*square / (1.0 - 0.999f64.powi(step as i32)));
+                        *mean / (1.0 - 0.9f64.powi(step as i32)) / (spread + 1e-8)
+                    }
+                    Rule::Sgd { .. } => {
+                        *mean = 0.5 * *mean + gradient;
+                        *mean
+                    }
+                    Rule::RmsProp { .. } => {
+                        *square = 0.75 * *square + 0.25 * gradient * gradient;
+                        gradient / (square.sqrt() + 1e-8)
+                    }
+                };
                 expected[at] -= 0.01 * (f64::from(decay) * expected[at] + direction);
             }
         }
         for isa in Isa::available() {
-            let (mut weights, mut mean, mut square) = (narrow(&start), vec![0.0; len], vec![0.0; len]);
+            let (mut weights, mut first, mut second) = (narrow(&start), vec![0.0; len], vec![0.0; len]);
+            let moments = &mut [&mut *first, &mut *second][..if kind == 0 { 2 } else { 1 }];
             for step in 1..4 {
                 let [mut share, mut total] = [(); 2].map(|_| narrow(&gradients(step)));
                 drain(isa, &mut share, &mut total);
-                let adam = Adam { learning_rate: 0.01, penalty, decay, step };
-                adam.run(isa, &mut weights, [&mut mean, &mut square], &mut total);
+                Step { rule: rule(step), learning_rate: 0.01, penalty, decay }.run(isa, &mut weights, moments, &mut total);
                 prop_assert!(share.iter().chain(&total).all(|&left| left == 0.0));
             }
             for (found, expected) in weights.into_iter().zip(&expected) {

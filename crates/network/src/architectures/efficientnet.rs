@@ -1,32 +1,16 @@
-//! EfficientNet (Tan and Le, 2019), under timm's module paths.
+//! EfficientNet (Tan and Le, 2019): one baseline, scaled in width, depth and resolution.
 
-use super::GraphSettings;
+use super::{
+    Description, GraphSettings,
+    inverted_residual::{Design, Stage},
+};
 use crate::{
     Graph, Pretrained,
-    graph::{Activation, Builder, Convolution, NodeId, Window},
+    graph::{Activation, Normalization},
 };
-
-pub const B0_WEIGHTS: Pretrained = Pretrained {
-    repository: "timm/efficientnet_b0.ra_in1k",
-    revision: "1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a",
-    sha256: "d569899762ea9b1384ee07f4af64805cf8caa1c55f9253ebb1080dc40e87a2cd",
-};
-
-const STEM_CHANNELS: usize = 32;
-const EMBEDDING_CHANNELS: usize = 1280;
-const EPSILON: f32 = 1e-5;
-
-/// A run of MBConv blocks. Only its first block has the stride.
-struct Stage {
-    expansion: usize,
-    kernel: usize,
-    stride: usize,
-    channels: usize,
-    blocks: usize,
-}
 
 #[rustfmt::skip]
-const STAGES: [Stage; 7] = [
+const BASELINE: [Stage; 7] = [
     Stage { expansion: 1, kernel: 3, stride: 1, channels:  16, blocks: 1 },
     Stage { expansion: 6, kernel: 3, stride: 2, channels:  24, blocks: 2 },
     Stage { expansion: 6, kernel: 5, stride: 2, channels:  40, blocks: 2 },
@@ -36,86 +20,115 @@ const STAGES: [Stage; 7] = [
     Stage { expansion: 6, kernel: 3, stride: 1, channels: 320, blocks: 1 },
 ];
 
-struct Block {
-    path: String,
-    expansion: usize,
-    window: Window,
-    channels: usize,
-    skip_rate: f32,
+struct Scale {
+    name: &'static str,
+    title: &'static str,
+    /// In tenths, so that rounding is exact.
+    width: usize,
+    depth: usize,
+    size: usize,
+    origin: Origin,
 }
 
-pub fn graph(settings: &GraphSettings) -> Graph {
-    let (mut net, views) = Builder::new(settings.size, settings.normalization);
-    let stem = Convolution::dense(STEM_CHANNELS, Window::centred(3, 2));
-    let mut x = net.convolution("conv_stem", views, stem);
-    x = norm_and_silu(&mut net, "bn1", x);
+/// Where a member's published weights come from, which fixes its padding and its epsilon.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    PyTorch,
+    TensorFlow,
+    /// TensorFlow's weights in torchvision, which keeps their epsilon but pads evenly.
+    Ported,
+}
 
-    let depth: usize = STAGES.iter().map(|stage| stage.blocks).sum();
-    let mut built = 0;
-    for (number, stage) in STAGES.iter().enumerate() {
-        for index in 0..stage.blocks {
-            let block = Block {
-                path: format!("blocks.{number}.{index}"),
-                expansion: stage.expansion,
-                window: Window::centred(stage.kernel, if index == 0 { stage.stride } else { 1 }),
-                channels: stage.channels,
-                skip_rate: settings.stochastic_depth * built as f32 / depth as f32,
-            };
-            x = mbconv(&mut net, &block, x);
-            net.name(&block.path, x);
-            built += 1;
+#[rustfmt::skip]
+const SCALES: [Scale; 8] = [
+    Scale { name: "efficientnet-b0", title: "EfficientNet-B0", width: 10, depth: 10, size: 224, origin: Origin::PyTorch },
+    Scale { name: "efficientnet-b1", title: "EfficientNet-B1", width: 10, depth: 11, size: 240, origin: Origin::TensorFlow },
+    Scale { name: "efficientnet-b2", title: "EfficientNet-B2", width: 11, depth: 12, size: 260, origin: Origin::PyTorch },
+    Scale { name: "efficientnet-b3", title: "EfficientNet-B3", width: 12, depth: 14, size: 300, origin: Origin::PyTorch },
+    Scale { name: "efficientnet-b4", title: "EfficientNet-B4", width: 14, depth: 18, size: 380, origin: Origin::PyTorch },
+    Scale { name: "efficientnet-b5", title: "EfficientNet-B5", width: 16, depth: 22, size: 456, origin: Origin::Ported },
+    Scale { name: "efficientnet-b6", title: "EfficientNet-B6", width: 18, depth: 26, size: 528, origin: Origin::Ported },
+    Scale { name: "efficientnet-b7", title: "EfficientNet-B7", width: 20, depth: 31, size: 600, origin: Origin::Ported },
+];
+
+/// For B0 to B4.
+const WEIGHTS: [Pretrained; 5] = [
+    Pretrained {
+        repository: "timm/efficientnet_b0.ra_in1k",
+        revision: "1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a",
+        sha256: "d569899762ea9b1384ee07f4af64805cf8caa1c55f9253ebb1080dc40e87a2cd",
+    },
+    Pretrained {
+        repository: "timm/tf_efficientnet_b1.ns_jft_in1k",
+        revision: "b709e4866ccb8a3ce817bbdfef5326d3fb8b6981",
+        sha256: "08bcdfc3ff66cd4d73617d993ef2cf99c5b5c496586f3c84198d2446d2d613ff",
+    },
+    Pretrained {
+        repository: "timm/efficientnet_b2.ra_in1k",
+        revision: "3577c4a7d84723645311bb5a9e5086f1b62ec8e2",
+        sha256: "e9adbcce7e5d5055c571c4cafdcc7f920b6a6ec42e643c49dff1aabe1d5f53c5",
+    },
+    Pretrained {
+        repository: "timm/efficientnet_b3.ra2_in1k",
+        revision: "0366a75518620e0f2077789202073759f2d61393",
+        sha256: "279d2a53898aa89dab43fd6bd7df9f706aea4cb9cf916223988bbcb8e5850469",
+    },
+    Pretrained {
+        repository: "timm/efficientnet_b4.ra2_in1k",
+        revision: "442c00e15609ff467772913d230768706a406aca",
+        sha256: "8030f9c929ed71a06728db4b61323960e573b463e68f310bd1bfb31ed62cbf91",
+    },
+];
+
+const LAST_BLOCKS: [&str; 4] = ["blocks.6.0", "blocks.6.1", "blocks.6.2", "blocks.6.3"];
+
+pub fn describe<const B: usize>() -> Description {
+    let scale = &SCALES[B];
+    Description {
+        name: scale.name,
+        title: scale.title,
+        size: scale.size,
+        normalization: Normalization::IMAGENET,
+        evidence_layer: LAST_BLOCKS[scale.blocks(1) - 1],
+        pretrained: WEIGHTS.get(B).copied(),
+        graph: |settings| SCALES[B].graph(settings),
+    }
+}
+
+impl Scale {
+    fn graph(&self, settings: &GraphSettings) -> Graph {
+        let design = Design {
+            stem_channels: self.channels(32),
+            stages: BASELINE.map(|stage| Stage {
+                channels: self.channels(stage.channels),
+                blocks: self.blocks(stage.blocks),
+                ..stage
+            }),
+            embedding_channels: self.channels(1280),
+            activation: Activation::Silu,
+            has_excitation: true,
+            epsilon: if self.origin == Origin::PyTorch {
+                1e-5
+            } else {
+                1e-3
+            },
+            pads_like_tensorflow: self.origin == Origin::TensorFlow,
+        };
+        design.graph(settings)
+    }
+
+    /// The nearest multiple of eight, or the next if that would lose more than a tenth.
+    fn channels(&self, baseline: usize) -> usize {
+        let tenths = baseline * self.width;
+        let nearest = (tenths + 40) / 80 * 8;
+        if nearest * 100 < tenths * 9 {
+            nearest + 8
+        } else {
+            nearest
         }
-        net.name(&format!("blocks.{number}"), x);
     }
-    net.name("blocks", x);
 
-    x = net.convolution("conv_head", x, Convolution::pointwise(EMBEDDING_CHANNELS));
-    x = norm_and_silu(&mut net, "bn2", x);
-    x = net.global_pool("global_pool", x);
-    net.head("classifier", x, settings.classes, settings.dropout)
-}
-
-/// Expand, filter each channel, excite, project, and add the input where the shapes allow.
-fn mbconv(net: &mut Builder, block: &Block, input: NodeId) -> NodeId {
-    let at = |name: &str| format!("{}.{name}", block.path);
-    let narrow = net.shape(input).channels;
-    let mut x = input;
-    let [filter_norm, projection, projection_norm] = if block.expansion == 1 {
-        ["bn1", "conv_pw", "bn2"]
-    } else {
-        let expansion = Convolution::pointwise(narrow * block.expansion);
-        x = net.convolution(&at("conv_pw"), x, expansion);
-        x = norm_and_silu(net, &at("bn1"), x);
-        ["bn2", "conv_pwl", "bn3"]
-    };
-    x = net.convolution(&at("conv_dw"), x, Convolution::depthwise(block.window));
-    x = norm_and_silu(net, &at(filter_norm), x);
-    x = squeeze_and_excite(net, &at("se"), x, narrow / 4);
-    x = net.convolution(&at(projection), x, Convolution::pointwise(block.channels));
-    x = net.batch_norm(&at(projection_norm), x, EPSILON);
-    if block.window.stride == 1 && narrow == block.channels {
-        x = net.stochastic_depth(&at("drop_path"), x, block.skip_rate);
-        x = net.add(&block.path, x, input);
+    fn blocks(&self, baseline: usize) -> usize {
+        (baseline * self.depth).div_ceil(10)
     }
-    x
-}
-
-fn squeeze_and_excite(net: &mut Builder, path: &str, image: NodeId, squeezed: usize) -> NodeId {
-    let at = |name: &str| format!("{path}.{name}");
-    let reduce = Convolution::pointwise(squeezed).with_bias();
-    let expand = Convolution::pointwise(net.shape(image).channels).with_bias();
-    let mut x = net.global_pool(&at("pool"), image);
-    x = net.convolution(&at("conv_reduce"), x, reduce);
-    x = net.activation(&at("act1"), x, Activation::Silu);
-    x = net.convolution(&at("conv_expand"), x, expand);
-    x = net.activation(&at("gate"), x, Activation::Sigmoid);
-    net.gate(path, image, x)
-}
-
-/// timm's norm module includes its activation, so its path names the activated value.
-fn norm_and_silu(net: &mut Builder, path: &str, input: NodeId) -> NodeId {
-    let normed = net.batch_norm(path, input, EPSILON);
-    let activated = net.activation(&format!("{path}.act"), normed, Activation::Silu);
-    net.name(path, activated);
-    activated
 }

@@ -1,6 +1,12 @@
 //! The architectures, by the names that users give them.
 
 mod efficientnet;
+mod googlenet;
+mod inverted_residual;
+mod mobilenet;
+mod resnet;
+mod shufflenet;
+mod vgg;
 
 use std::{fmt, ops::RangeInclusive, str::FromStr};
 
@@ -16,6 +22,29 @@ const CLASSES: RangeInclusive<usize> = 1..=100_000;
 #[serde(try_from = "String", into = "String")]
 pub enum Architecture {
     EfficientNetB0,
+    EfficientNetB1,
+    EfficientNetB2,
+    EfficientNetB3,
+    EfficientNetB4,
+    EfficientNetB5,
+    EfficientNetB6,
+    EfficientNetB7,
+    ResNet18,
+    Vgg16,
+    GoogLeNet,
+    MobileNetV2,
+    ShuffleNetV2,
+}
+
+/// What each architecture's file says of it.
+struct Description {
+    name: &'static str,
+    title: &'static str,
+    size: usize,
+    normalization: Normalization,
+    evidence_layer: &'static str,
+    pretrained: Option<Pretrained>,
+    graph: fn(&GraphSettings) -> Graph,
 }
 
 /// What an architecture leaves open.
@@ -25,34 +54,68 @@ pub struct GraphSettings {
     /// The side of a view, in pixels.
     pub size: usize,
     pub normalization: Normalization,
-    /// The share of the embedding that is dropped in training.
+    /// The share of a linear layer's inputs that is dropped in training.
     pub dropout: f32,
     /// The chance of skipping a residual block in training. It grows from 0 to this with depth.
     pub stochastic_depth: f32,
 }
 
 impl Architecture {
-    pub const ALL: [Self; 1] = [Self::EfficientNetB0];
+    pub const ALL: [Self; 13] = [
+        Self::EfficientNetB0,
+        Self::EfficientNetB1,
+        Self::EfficientNetB2,
+        Self::EfficientNetB3,
+        Self::EfficientNetB4,
+        Self::EfficientNetB5,
+        Self::EfficientNetB6,
+        Self::EfficientNetB7,
+        Self::ResNet18,
+        Self::Vgg16,
+        Self::GoogLeNet,
+        Self::MobileNetV2,
+        Self::ShuffleNetV2,
+    ];
+
+    fn describe(self) -> Description {
+        match self {
+            Self::EfficientNetB0 => efficientnet::describe::<0>(),
+            Self::EfficientNetB1 => efficientnet::describe::<1>(),
+            Self::EfficientNetB2 => efficientnet::describe::<2>(),
+            Self::EfficientNetB3 => efficientnet::describe::<3>(),
+            Self::EfficientNetB4 => efficientnet::describe::<4>(),
+            Self::EfficientNetB5 => efficientnet::describe::<5>(),
+            Self::EfficientNetB6 => efficientnet::describe::<6>(),
+            Self::EfficientNetB7 => efficientnet::describe::<7>(),
+
+            Self::ResNet18 => resnet::DESCRIPTION,
+            Self::Vgg16 => vgg::DESCRIPTION,
+            Self::GoogLeNet => googlenet::DESCRIPTION,
+            Self::MobileNetV2 => mobilenet::DESCRIPTION,
+            Self::ShuffleNetV2 => shufflenet::DESCRIPTION,
+        }
+    }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::EfficientNetB0 => "efficientnet-b0",
-        }
+        self.describe().name
     }
 
     /// The name as papers print it.
     pub fn title(self) -> &'static str {
-        match self {
-            Self::EfficientNetB0 => "EfficientNet-B0",
-        }
+        self.describe().title
     }
 
-    /// The settings that the pretrained weights expect, without regularisation.
+    /// The native size and normalisation, without regularisation.
     pub fn settings(self, classes: usize) -> GraphSettings {
+        let Description {
+            size,
+            normalization,
+            ..
+        } = self.describe();
         GraphSettings {
             classes,
-            size: 224,
-            normalization: Normalization::IMAGENET,
+            size,
+            normalization,
             dropout: 0.0,
             stochastic_depth: 0.0,
         }
@@ -60,22 +123,18 @@ impl Architecture {
 
     /// The layer that heatmaps read by default: the last block.
     pub fn evidence_layer(self) -> &'static str {
-        match self {
-            Self::EfficientNetB0 => "blocks.6.0",
-        }
+        self.describe().evidence_layer
     }
 
-    pub fn pretrained(self) -> Pretrained {
-        match self {
-            Self::EfficientNetB0 => efficientnet::B0_WEIGHTS,
-        }
+    pub fn pretrained(self) -> Result<Pretrained> {
+        self.describe()
+            .pretrained
+            .ok_or(Error::NoPretrained(self.title()))
     }
 
     pub fn graph(self, settings: &GraphSettings) -> Result<Graph> {
         settings.check()?;
-        Ok(match self {
-            Self::EfficientNetB0 => efficientnet::graph(settings),
-        })
+        Ok((self.describe().graph)(settings))
     }
 }
 
@@ -110,8 +169,10 @@ impl FromStr for Architecture {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let spelled = name.trim().to_lowercase().replace('_', "-");
-        let found = Self::ALL.into_iter().find(|known| known.name() == spelled);
+        let plain = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
+        let found = Self::ALL
+            .into_iter()
+            .find(|known| plain(known.name()) == plain(name));
         found.ok_or_else(|| Error::UnknownName {
             kind: "architecture",
             name: name.to_owned(),

@@ -43,6 +43,8 @@ impl<'a> Worker<'a> {
     fn ungated_chain(&self, id: SlotId, strips: &Range<usize>) -> Chain<'a> {
         let activation = match (self.slot(id).activation, self.shared.settings.precision) {
             (None, _) => kernels::Activation::Identity,
+            (Some(Activation::Relu), _) => kernels::Activation::Relu,
+            (Some(Activation::Relu6), _) => kernels::Activation::Relu6,
             (Some(Activation::Sigmoid), _) => kernels::Activation::Sigmoid,
             (Some(Activation::Silu), Precision::F32) => kernels::Activation::Silu,
             (Some(Activation::Silu), Precision::Auto) => kernels::Activation::RoughSilu,
@@ -153,50 +155,63 @@ impl<'a> Worker<'a> {
         job.run(isa);
     }
 
-    /// Sends a slot the gradient of its chain's result. That result comes almost free in the same
-    /// visit, so it is returned if a format is given for it.
-    pub fn deposit(
-        &self,
-        (id, region): (SlotId, &Region),
-        gradient: Matrix<'a>,
-        result: Option<Format>,
-        scratch: &mut Scratch<'a>,
-    ) -> Option<Matrix<'a>> {
+    /// Sends a slot the gradient of its chain's result.
+    pub fn deposit(&self, id: SlotId, region: &Region, gradient: Matrix<'a>) {
         let isa = self.shared.settings.isa;
-        let target = self.part(id, Part::Gradient, region);
         if self.slot(id).is_plain() {
             let job = Apply {
                 accumulate: self.reached[id],
-                ..Apply::copy(gradient, target)
+                ..Apply::copy(gradient, self.part(id, Part::Gradient, region))
             };
-            job.run(isa);
-            return result.map(|format| self.load(id, region, format, scratch));
+            return job.run(isa);
         }
-        let result = result.map(|format| scratch.take(format, region.rows(), region.strips.len()));
+        self.through_chain(id, region, gradient).run(isa);
+    }
+
+    /// [`Self::deposit`] and [`Self::load`] in one visit, which runs the activation once for both.
+    pub fn deposit_and_load(
+        &self,
+        (id, region): (SlotId, &Region),
+        gradient: Matrix<'a>,
+        format: Format,
+        scratch: &mut Scratch<'a>,
+    ) -> Matrix<'a> {
+        if self.slot(id).is_plain() {
+            self.deposit(id, region, gradient);
+            return self.load(id, region, format, scratch);
+        }
+        let result = scratch.take(format, region.rows(), region.strips.len());
         let job = Deposit {
+            result: Some(result),
+            ..self.through_chain(id, region, gradient)
+        };
+        job.run(self.shared.settings.isa);
+        *result
+    }
+
+    fn through_chain(&self, id: SlotId, region: &Region, gradient: Matrix<'a>) -> Deposit<'a> {
+        Deposit {
             gradient,
             stored: *self.part(id, Part::Value, region),
             views: region.views.len(),
             chain: self.pending(id, region),
-            target,
+            target: self.part(id, Part::Gradient, region),
             sums: Sums(self.part(id, Part::GradientSums, region)),
-            result,
-        };
-        job.run(isa);
-        result.map(|result| *result)
+            result: None,
+        }
     }
 
     /// Runs a reader's deposits into a slot, then passes the gate its share.
     pub fn depositing(&mut self, id: SlotId, deposits: impl FnOnce(&mut Self)) {
         let (slot, whole) = (self.slot(id), self.whole(id));
-        if slot.tracked && !slot.is_plain() {
+        if !slot.is_plain() {
             self.part(id, Part::GradientSums, &whole).clear();
         }
-        if slot.tracked && slot.squeeze.is_some() {
+        if slot.squeeze.is_some() {
             self.part(id, Part::Squeezed, &whole).clear();
         }
         deposits(self);
-        self.reached[id] = slot.tracked;
+        self.reached[id] = true;
         if let Some(gate) = slot.gate.filter(|&gate| self.slot(gate).tracked) {
             let sums = self.part(id, Part::GradientSums, &whole);
             let last = |view| (view + 1) * Deposit::GATED_SUMS - 1;
@@ -204,7 +219,7 @@ impl<'a> Worker<'a> {
             let gradient = self.per_view(gate, &mut scratch, |strip, view| {
                 sums.get(strip, last(view))
             });
-            self.deposit((gate, &self.whole(gate)), gradient, None, &mut scratch);
+            self.deposit(gate, &self.whole(gate), gradient);
             self.reached[gate] = true;
         }
     }

@@ -61,9 +61,9 @@ impl CpuExecutor {
             shard.arena.reserve(shared.placement.words)?;
             let mut worker = shard.worker(shared, views.clone());
             worker.forward(0..plan.stages.len());
-            if let Some(seed) = plan.seed {
+            if let Some(&(seed, _)) = plan.seeds.first() {
                 let classes = plan.slots[seed].shape.channels;
-                worker.seed(&request.score_weights[views.start * classes..views.end * classes]);
+                worker.seed(&[&request.score_weights[views.start * classes..views.end * classes]]);
                 worker.backward(0..plan.stages.len());
             }
             let read = wanted.iter().map(|&(slot, part)| worker.read(slot, part));
@@ -96,7 +96,7 @@ impl CpuExecutor {
         for (name, data) in request.supplied {
             inputs.push((name, data.len(), self.graph.shape_of(name)?));
         }
-        if plan.seed.is_some() {
+        if !plan.seeds.is_empty() {
             let shape = self.graph.shape_of(LOGITS)?;
             inputs.push(("the score weights", request.score_weights.len(), shape));
         }

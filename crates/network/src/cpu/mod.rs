@@ -6,6 +6,7 @@
 
 mod access;
 mod arena;
+mod gradients;
 mod inference;
 mod norms;
 mod parameters;
@@ -13,18 +14,25 @@ mod region;
 mod shard;
 mod stages;
 mod training;
+mod update;
 
 use std::{
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use lithoscope_kernels::{Format, Isa};
+use lithoscope_kernels::{Format, Isa, OwnedMatrix};
 
-use self::{parameters::Parameters, shard::Shard, training::Training};
+use self::{
+    parameters::Parameters,
+    shard::Shard,
+    training::Training,
+    update::{Moments, join_gradients},
+};
 use crate::{
-    Batch, Error, Executor, Graph, Outputs, Precision, Request, Result, StepOutcome, Update,
-    Weights,
+    Batch, Error, Executor, Graph, Optimizer, OptimizerState, Outputs, Precision, Request, Result,
+    StepOutcome, Update, Weights,
+    graph::{Operation, Window},
 };
 
 pub struct CpuExecutor {
@@ -32,6 +40,7 @@ pub struct CpuExecutor {
     settings: CpuSettings,
     parameters: Parameters,
     training: Option<Training>,
+    moments: Moments,
     /// Arenas that no call is using. Keeping them saves faulting their pages in again.
     idle: Mutex<Vec<Shard>>,
 }
@@ -48,11 +57,34 @@ pub struct CpuSettings {
 #[derive(Debug, Clone)]
 pub struct StageTime {
     pub name: String,
+    pub kind: &'static str,
     pub forward: Duration,
     pub backward: Duration,
 }
 
 impl CpuSettings {
+    /// With the best instruction set that the processor has and `LITHOSCOPE_ISA` allows.
+    pub fn best(precision: Precision) -> Result<Self> {
+        let isa = Isa::best().map_err(|error| Error::Invalid(error.to_string()))?;
+        Ok(Self {
+            precision,
+            isa,
+            fuse: true,
+        })
+    }
+
+    /// The memory that an executor takes to train on batches of so many views, in the current pool.
+    pub fn training_bytes(
+        self,
+        graph: &Graph,
+        optimizer: Optimizer,
+        views: usize,
+    ) -> Result<usize> {
+        let (parameters, copies) = Parameters::bytes(graph, self);
+        let held = (1 + optimizer.moments()) * parameters.iter().sum::<usize>() + copies;
+        Ok(held + Training::new(graph, self)?.bytes(views, &parameters))
+    }
+
     /// The format of images between stages.
     fn storage(self) -> Format {
         match self.precision {
@@ -71,14 +103,8 @@ impl CpuSettings {
 }
 
 impl CpuExecutor {
-    /// Uses the best instruction set that the processor has and `LITHOSCOPE_ISA` allows.
     pub fn new(graph: Graph, weights: &Weights, precision: Precision) -> Result<Self> {
-        let settings = CpuSettings {
-            precision,
-            isa: Isa::best().map_err(|error| Error::Invalid(error.to_string()))?,
-            fuse: true,
-        };
-        Self::with_settings(graph, weights, settings)
+        Self::with_settings(graph, weights, CpuSettings::best(precision)?)
     }
 
     pub fn with_settings(graph: Graph, weights: &Weights, settings: CpuSettings) -> Result<Self> {
@@ -87,6 +113,7 @@ impl CpuExecutor {
             graph,
             settings,
             training: None,
+            moments: Moments::default(),
             idle: Mutex::default(),
         })
     }
@@ -97,9 +124,9 @@ impl CpuExecutor {
 
     /// A batch's outcome and each parameter's gradient, as a training step sees them.
     pub fn gradients(&mut self, batch: &Batch) -> Result<(StepOutcome, Weights)> {
-        let mut training = Training::new(&self.graph, self.settings, &self.parameters)?;
+        let mut training = Training::new(&self.graph, self.settings)?;
         let outcome = training.gather_gradients(&self.graph, &mut self.parameters, batch)?;
-        let gradients = training.into_gradients();
+        let gradients = join_gradients(self.settings.isa, &self.parameters, training.shards());
         Ok((
             outcome,
             self.parameters
@@ -122,6 +149,20 @@ impl CpuExecutor {
             .filter(|(_, [forward, _])| !forward.is_zero())
             .map(|(node, [forward, backward])| StageTime {
                 name: node.name.clone(),
+                kind: match node.operation {
+                    Operation::Convolution {
+                        depthwise: true, ..
+                    } => "depthwise",
+                    Operation::Convolution {
+                        window: Window::POINT,
+                        ..
+                    } => "pointwise",
+                    Operation::Convolution { .. } => "wide",
+                    Operation::MaxPool(_) | Operation::AveragePool | Operation::GlobalPool => {
+                        "pool"
+                    }
+                    _ => "copy or add",
+                },
                 forward,
                 backward,
             })
@@ -146,10 +187,15 @@ impl Executor for CpuExecutor {
         let (graph, settings) = (&self.graph, self.settings);
         let training = match &mut self.training {
             Some(training) => training,
-            none => none.insert(Training::new(graph, settings, &self.parameters)?),
+            none => none.insert(Training::new(graph, settings)?),
         };
         let outcome = training.gather_gradients(graph, &mut self.parameters, batch)?;
-        training.update(graph, &mut self.parameters, update);
+        self.moments.update(
+            settings.isa,
+            (graph, &mut self.parameters),
+            training.shards(),
+            update,
+        );
         Ok(outcome)
     }
 
@@ -159,8 +205,26 @@ impl Executor for CpuExecutor {
     }
 
     fn set_weights(&mut self, weights: &Weights) -> Result<()> {
-        self.training = None;
+        (self.training, self.moments) = Default::default();
         self.parameters = Parameters::new(&self.graph, weights, self.settings)?;
+        Ok(())
+    }
+
+    fn optimizer_state(&self) -> OptimizerState {
+        let export =
+            |moment: &Vec<OwnedMatrix>| self.parameters.export(&self.graph, |id| moment[id].view());
+        OptimizerState {
+            steps: self.moments.steps,
+            moments: self.moments.matrices.iter().map(export).collect(),
+        }
+    }
+
+    fn set_optimizer_state(&mut self, state: &OptimizerState) -> Result<()> {
+        let import = |moment| self.parameters.import(&self.graph, moment);
+        self.moments = Moments {
+            steps: state.steps,
+            matrices: state.moments.iter().map(import).collect::<Result<_>>()?,
+        };
         Ok(())
     }
 }

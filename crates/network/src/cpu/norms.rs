@@ -6,7 +6,10 @@ use std::array;
 
 use lithoscope_kernels::{Deposit, Format, Layout, Matrix, OwnedMatrix, STRIP};
 
-use super::{parameters::Parameters, shard::Worker};
+use super::{
+    parameters::Parameters,
+    shard::{Shard, Worker},
+};
 use crate::{
     graph::BatchNorm,
     plan::{Affine, Mode, Part, Plan, SlotId},
@@ -109,7 +112,7 @@ impl Affines {
     pub fn correct(
         &mut self,
         (slot, norm): (SlotId, BatchNorm),
-        shards: &[&[OwnedMatrix]],
+        shards: &mut [Shard],
         count: usize,
     ) {
         let rows = self.rows[slot]
@@ -119,8 +122,8 @@ impl Affines {
         for strip in 0..rows.layout().strips {
             let [of_weight, of_bias] = [norm.weight, norm.bias].map(|id| {
                 let shares = shards
-                    .iter()
-                    .map(|gradients| gradients[id].view().get(strip, 0));
+                    .iter_mut()
+                    .map(|shard| shard.gradients[id].sum_mut().get(strip, 0));
                 shares.fold([0.0; STRIP], |sum, share| {
                     lanes(|lane| sum[lane] + share[lane])
                 })
@@ -191,7 +194,7 @@ impl Worker<'_> {
         let rows = self.shared.affines.rows[id].as_ref();
         let rows = rows.expect("the slot has a norm or a bias").view();
         for (strip, [plain, weighted]) in totals.0.into_iter().enumerate() {
-            let mut set = |id: usize, row| self.gradients[id].view_mut().set(strip, 0, row);
+            let mut set = |id: usize, row| self.gradients[id].sum_mut().set(strip, 0, row);
             let of_bias = plain.map(|sum| sum as f32);
             match affine {
                 Affine::Bias(bias) => set(bias, of_bias),

@@ -2,7 +2,9 @@
 
 use std::array;
 
-use lithoscope_kernels::{Format, Isa, Layout, Matrix, OwnedMatrix, STRIP, pair_rows, transpose};
+use lithoscope_kernels::{
+    Format, Isa, Layout, Matrix, MatrixMut, OwnedMatrix, STRIP, pair_rows, transpose,
+};
 use rayon::prelude::*;
 
 use super::CpuSettings;
@@ -10,6 +12,9 @@ use crate::{
     Graph, Result, Tensor, Weights,
     graph::{Operation, ParameterId},
 };
+
+/// Work on a large parameter is shared out in pieces of about this many words.
+const PIECE_WORDS: usize = 1 << 16;
 
 pub struct Parameters(pub Vec<Parameter>);
 
@@ -25,44 +30,51 @@ pub struct Parameter {
 
 /// Where a matrix's entries lie in PyTorch's layout: `row · row_step + offsets[channel]`.
 struct Arrangement {
+    is_dense: bool,
     rows: usize,
     row_step: usize,
-    offsets: Vec<usize>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    /// One row.
-    Vector,
-    /// A row per output channel; its channels run over the taps, then the input channels.
-    Dense,
-    /// A row per tap.
-    Depthwise,
+    /// `None` for the padding of a strip that is not the last.
+    offsets: Vec<Option<usize>>,
 }
 
 impl Parameters {
     pub fn new(graph: &Graph, weights: &Weights, settings: CpuSettings) -> Result<Self> {
-        let mut kinds = vec![Kind::Vector; graph.parameters().len()];
-        for node in graph.nodes() {
-            if let Operation::Convolution {
-                weight, depthwise, ..
-            } = node.operation
-            {
-                kinds[weight] = if depthwise {
-                    Kind::Depthwise
-                } else {
-                    Kind::Dense
-                };
-            }
-        }
-        let parameters = graph.parameters().par_iter().zip(kinds);
-        let import = |(declared, kind): (&crate::graph::Parameter, Kind)| {
-            let data = weights.get(declared)?;
-            Ok(Parameter::import(data, &declared.shape, kind, settings))
-        };
+        let parameters = (graph.parameters(), Arrangement::all(graph)).into_par_iter();
+        let imported: Vec<_> = parameters
+            .map(|(declared, arrangement)| {
+                Ok(Parameter::new(
+                    weights.get(declared)?,
+                    arrangement,
+                    settings,
+                ))
+            })
+            .collect();
         // Collected in two steps, so that the error is always the first parameter's.
-        let imported: Vec<_> = parameters.map(import).collect();
         imported.into_iter().collect::<Result<_>>().map(Self)
+    }
+
+    /// The bytes of each parameter's master copy, and of all the products' copies together.
+    pub fn bytes(graph: &Graph, settings: CpuSettings) -> (Vec<usize>, usize) {
+        let bytes = |layout: Layout| layout.words() * size_of::<f32>();
+        let arrangements = Arrangement::all(graph);
+        let copies = arrangements
+            .iter()
+            .flat_map(|each| each.copies(settings))
+            .flatten();
+        (
+            arrangements
+                .iter()
+                .map(|each| bytes(each.layout()))
+                .collect(),
+            copies.map(bytes).sum(),
+        )
+    }
+
+    /// A matrix for each parameter, from tensors with the parameters' names and shapes.
+    pub fn import(&self, graph: &Graph, tensors: &Weights) -> Result<Vec<OwnedMatrix>> {
+        (graph.parameters().par_iter().zip(&self.0))
+            .map(|(declared, parameter)| Ok(parameter.arrangement.import(tensors.get(declared)?)))
+            .collect()
     }
 
     /// A matrix for each parameter, such as its values, in PyTorch's layout.
@@ -73,7 +85,10 @@ impl Parameters {
     ) -> Weights {
         let tensors = (graph.parameters().par_iter().enumerate())
             .map(|(id, declared)| {
-                let (shape, data) = (declared.shape.clone(), self.0[id].export(matrix(id)));
+                let (shape, data) = (
+                    declared.shape.clone(),
+                    self.0[id].arrangement.export(matrix(id)),
+                );
                 (declared.name.clone(), Tensor { shape, data })
             })
             .collect();
@@ -102,89 +117,187 @@ impl Parameters {
 
     /// Zeros in the shape of each parameter.
     pub fn zeros(&self) -> Vec<OwnedMatrix> {
-        let layouts = self.0.iter().map(|each| each.values.view().layout());
+        let layouts = self.0.iter().map(|each| each.arrangement.layout());
         layouts.map(OwnedMatrix::zeros).collect()
     }
 }
 
 impl Parameter {
-    fn import(data: &[f32], shape: &[usize], kind: Kind, settings: CpuSettings) -> Self {
-        let arrangement = Arrangement::new(shape, kind);
-        let (rows, channels) = (arrangement.rows, arrangement.offsets.len());
-        let zeros =
-            |format, rows, channels| OwnedMatrix::zeros(Layout::new(format, rows, channels));
-        let mut values = zeros(Format::F32, rows, channels);
-        let matrix = values.view_mut();
-        for (strip, offsets) in arrangement.offsets.chunks(STRIP).enumerate() {
-            for row in 0..rows {
-                let data = &data[row * arrangement.row_step..];
-                let entry = |lane| offsets.get(lane).map_or(0.0, |&offset| data[offset]);
-                matrix.set(strip, row, array::from_fn(entry));
+    fn new(data: &[f32], arrangement: Arrangement, settings: CpuSettings) -> Self {
+        let [transposed, paired] = arrangement
+            .copies(settings)
+            .map(|copy| copy.map(OwnedMatrix::zeros));
+        let values = arrangement.import(data);
+        let mut parameter = Self {
+            values,
+            arrangement,
+            transposed,
+            paired,
+        };
+        parameter.repack(settings.isa);
+        parameter
+    }
+
+    /// Brings the products' copies up to date with the values.
+    pub fn repack(&mut self, isa: Isa) {
+        self.arrangement.clear_gaps(self.values.view_mut());
+        let (values, rows) = (&self.values, self.arrangement.rows);
+        if let Some(transposed) = &mut self.transposed {
+            // Long runs of rows, so that reading across the values' strips still streams.
+            let strips = strips_per_piece(transposed.view().layout()).max(8);
+            fill_in_pieces(transposed, strips, |first, target| {
+                let end = rows.min((first + strips) * STRIP);
+                transpose(isa, values.view().rows(first * STRIP..end), target);
+            });
+        }
+        if let Some(paired) = &mut self.paired {
+            fill_in_pieces(
+                paired,
+                strips_per_piece(values.view().layout()),
+                |first, target| {
+                    pair_rows(
+                        isa,
+                        values.view().strips(first..first + target.layout().strips),
+                        target,
+                    );
+                },
+            );
+        }
+    }
+}
+
+/// Whole panels of a product.
+pub fn strips_per_piece(layout: Layout) -> usize {
+    PIECE_WORDS
+        .div_ceil(layout.rows * STRIP)
+        .next_multiple_of(3)
+}
+
+/// `fill` is given each piece with the number of its first strip.
+fn fill_in_pieces(matrix: &mut OwnedMatrix, strips: usize, fill: impl Fn(usize, MatrixMut) + Sync) {
+    let pieces: Vec<_> = matrix.split_mut(strips).collect();
+    (pieces.into_par_iter().enumerate()).for_each(|(index, (words, layout))| {
+        fill(index * strips, MatrixMut::exclusive(words, layout))
+    });
+}
+
+impl Arrangement {
+    fn all(graph: &Graph) -> Vec<Self> {
+        let shapes = graph.parameters().iter().map(|each| &each.shape);
+        let mut all: Vec<_> = shapes.map(|shape| Self::per_channel(shape[0], 1)).collect();
+        for node in graph.nodes() {
+            if let Operation::Convolution {
+                window,
+                depthwise,
+                weight,
+                ..
+            } = node.operation
+            {
+                let (input, outputs) = (&graph.nodes()[node.inputs[0]], node.shape.channels);
+                let inputs = input.shape.channels;
+                all[weight] = match input.operation {
+                    _ if depthwise => Self::per_channel(outputs, window.taps()),
+                    Operation::Normalize(_) => {
+                        Self::dense([outputs, inputs, window.taps()], inputs)
+                    }
+                    _ => Self::dense([outputs, inputs, window.taps()], STRIP),
+                };
             }
         }
+        all
+    }
+
+    /// A row per tap. A vector has one.
+    fn per_channel(channels: usize, taps: usize) -> Self {
+        let offsets = (0..channels).map(|channel| Some(channel * taps)).collect();
+        Self {
+            is_dense: false,
+            rows: taps,
+            row_step: 1,
+            offsets,
+        }
+    }
+
+    /// A row per output. Its channels run over groups of inputs, then the taps, then the group.
+    fn dense([outputs, inputs, taps]: [usize; 3], group: usize) -> Self {
+        let offset = |channel: usize| {
+            let input = channel / (group * taps) * group + channel % group;
+            (input < inputs).then_some(input * taps + channel / group % taps)
+        };
+        let mut offsets: Vec<_> = (0..inputs.next_multiple_of(group) * taps)
+            .map(offset)
+            .collect();
+        while offsets.pop_if(|last| last.is_none()).is_some() {}
+        Self {
+            is_dense: true,
+            rows: outputs,
+            row_step: inputs * taps,
+            offsets,
+        }
+    }
+
+    fn layout(&self) -> Layout {
+        Layout::new(Format::F32, self.rows, self.offsets.len())
+    }
+
+    /// The transposed copy and the paired one, where they are needed.
+    fn copies(&self, settings: CpuSettings) -> [Option<Layout>; 2] {
         let is_paired = settings.operands() == Format::Bf16;
         let format = if is_paired {
             Format::Bf16Pairs
         } else {
             Format::F32
         };
-        let is_dense = kind == Kind::Dense;
-        let mut parameter = Self {
-            values,
-            arrangement,
-            transposed: is_dense.then(|| zeros(format, channels, rows)),
-            paired: (is_dense && is_paired).then(|| zeros(format, rows, channels)),
-        };
-        parameter.repack(settings.isa);
-        parameter
+        [
+            (self.is_dense).then(|| Layout::new(format, self.offsets.len(), self.rows)),
+            (self.is_dense && is_paired).then(|| Layout {
+                format,
+                ..self.layout()
+            }),
+        ]
+    }
+
+    fn import(&self, data: &[f32]) -> OwnedMatrix {
+        let mut values = OwnedMatrix::zeros(self.layout());
+        let matrix = values.view_mut();
+        for (strip, offsets) in self.offsets.chunks(STRIP).enumerate() {
+            for row in 0..self.rows {
+                let data = &data[row * self.row_step..];
+                let entry = |lane: usize| Some(data[(*offsets.get(lane)?)?]);
+                matrix.set(
+                    strip,
+                    row,
+                    array::from_fn(|lane| entry(lane).unwrap_or(0.0)),
+                );
+            }
+        }
+        values
     }
 
     fn export(&self, matrix: Matrix) -> Vec<f32> {
-        let Arrangement {
-            rows,
-            row_step,
-            offsets,
-        } = &self.arrangement;
-        let mut data = vec![0.0; rows * offsets.len()];
-        for (strip, offsets) in offsets.chunks(STRIP).enumerate() {
-            for row in 0..*rows {
+        let mut data = vec![0.0; self.rows * self.offsets.iter().flatten().count()];
+        for (strip, offsets) in self.offsets.chunks(STRIP).enumerate() {
+            for row in 0..self.rows {
                 for (offset, value) in offsets.iter().zip(matrix.get(strip, row)) {
-                    data[row * row_step + offset] = value;
+                    if let Some(offset) = offset {
+                        data[row * self.row_step + offset] = value;
+                    }
                 }
             }
         }
         data
     }
 
-    /// Brings the products' copies up to date with the values.
-    pub fn repack(&mut self, isa: Isa) {
-        if let Some(transposed) = &mut self.transposed {
-            transpose(isa, self.values.view(), transposed.view_mut());
-        }
-        if let Some(paired) = &mut self.paired {
-            pair_rows(isa, self.values.view(), paired.view_mut());
-        }
-    }
-}
-
-impl Arrangement {
-    fn new(shape: &[usize], kind: Kind) -> Self {
-        let outputs = shape[0];
-        let inputs = shape.get(1).copied().unwrap_or(1);
-        let taps: usize = shape.iter().skip(2).product();
-        match kind {
-            Kind::Vector | Kind::Depthwise => Self {
-                rows: taps,
-                row_step: 1,
-                offsets: (0..outputs).map(|channel| channel * taps).collect(),
-            },
-            Kind::Dense => Self {
-                rows: outputs,
-                row_step: inputs * taps,
-                offsets: (0..taps)
-                    .flat_map(|tap| (0..inputs).map(move |input| input * taps + tap))
-                    .collect(),
-            },
+    /// Products run over the gaps, so whatever an optimiser put there must go.
+    fn clear_gaps(&self, matrix: MatrixMut) {
+        for (strip, offsets) in self.offsets.chunks(STRIP).enumerate() {
+            if let Some(first) = offsets.iter().position(Option::is_none) {
+                for row in 0..self.rows {
+                    let mut values = matrix.get(strip, row);
+                    values[first..].fill(0.0);
+                    matrix.set(strip, row, values);
+                }
+            }
         }
     }
 }

@@ -60,3 +60,7 @@ pub fn pieces(count: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
     let starts = (0..count).step_by(size);
     starts.map(move |start| start..count.min(start + size))
 }
+
+pub fn one(index: usize) -> Range<usize> {
+    index..index + 1
+}

@@ -6,11 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use lithoscope_kernels::OwnedMatrix;
-
 use super::{
     CpuSettings,
     arena::{Arena, Placement},
+    gradients::Share,
     norms::Affines,
     parameters::Parameters,
 };
@@ -23,7 +22,7 @@ use crate::{
 pub struct Shard {
     pub arena: Arena,
     /// In training, this shard's share of each parameter's gradient.
-    pub gradients: Vec<OwnedMatrix>,
+    pub gradients: Vec<Share>,
     /// Per node, forward and backward.
     pub times: Vec<[Duration; 2]>,
     /// Per slot, whether the backward pass has sent it a gradient yet.
@@ -58,12 +57,12 @@ pub struct Worker<'a> {
     pub cells: &'a [Cell<f32>],
     pub reached: &'a mut Vec<bool>,
     /// Empty unless training.
-    pub gradients: &'a mut [OwnedMatrix],
+    pub gradients: &'a mut [Share],
     times: &'a mut [[Duration; 2]],
 }
 
 impl Shard {
-    pub fn new(graph: &Graph, gradients: Vec<OwnedMatrix>) -> Self {
+    pub fn new(graph: &Graph, gradients: Vec<Share>) -> Self {
         Self {
             arena: Arena::default(),
             gradients,
@@ -93,13 +92,14 @@ impl Worker<'_> {
         }
     }
 
-    /// Starts a backward pass from the logits' gradient, `[views, classes]`.
-    pub fn seed(&mut self, gradient: &[f32]) {
+    /// Starts a backward pass from a gradient, `[views, classes]`, for each of the plan's seeds.
+    pub fn seed(&mut self, gradients: &[impl AsRef<[f32]>]) {
         let plan = self.shared.plan;
-        let seed = plan.seed.expect("the plan has a backward pass");
         *self.reached = vec![false; plan.slots.len()];
-        self.write_gradient(seed, gradient);
-        self.reached[seed] = true;
+        for (&(seed, _), gradient) in plan.seeds.iter().zip(gradients) {
+            self.write_gradient(seed, gradient.as_ref());
+            self.reached[seed] = true;
+        }
     }
 
     /// Runs these stages backward, the last first. The slot before each is then complete, and its

@@ -1,18 +1,18 @@
 //! A training step: shards run from one batch norm to the next, where they join their sums.
 
-use lithoscope_kernels::{Adam, OwnedMatrix, cross_entropy, drain};
+use lithoscope_kernels::cross_entropy;
 use rayon::prelude::*;
 
 use super::{
     CpuSettings,
     arena::Placement,
+    gradients::{Share, factored},
     norms::Affines,
     parameters::Parameters,
     shard::{Inputs, Shard, Shared, Worker},
 };
 use crate::{
-    Batch, Error, Graph, LOGITS, Optimizer, Result, StepOutcome, Update,
-    graph::Role,
+    Batch, Error, Graph, LOGITS, Result, StepOutcome,
     plan::{Mode, Part, Plan, Purpose},
 };
 
@@ -23,12 +23,10 @@ pub struct Training {
     shards: Vec<Shard>,
     /// How many shards the last batch used.
     busy: usize,
-    moments: [Vec<OwnedMatrix>; 2],
-    steps: u32,
 }
 
 impl Training {
-    pub fn new(graph: &Graph, settings: CpuSettings, parameters: &Parameters) -> Result<Self> {
+    pub fn new(graph: &Graph, settings: CpuSettings) -> Result<Self> {
         let purpose = Purpose {
             mode: Mode::Training,
             supplied: Vec::new(),
@@ -43,13 +41,23 @@ impl Training {
             plan,
             shards: Vec::new(),
             busy: 0,
-            moments: [parameters.zeros(), parameters.zeros()],
-            steps: 0,
         })
     }
 
+    /// The shards that the last batch used.
     pub fn shards(&mut self) -> &mut [Shard] {
-        &mut self.shards
+        &mut self.shards[..self.busy]
+    }
+
+    /// What the shards take for a batch, given the bytes of each parameter.
+    pub fn bytes(&self, views: usize, parameters: &[usize]) -> usize {
+        let (shards, most) = share_out(views);
+        let factored: usize = factored(&self.plan)
+            .into_iter()
+            .map(|id| parameters[id])
+            .sum();
+        let arena = Placement::new(&self.plan, self.settings, most).words * size_of::<f32>();
+        shards * (arena + parameters.iter().sum::<usize>() - factored)
     }
 
     /// Runs a batch forward and backward, which leaves each shard with its share of the gradients.
@@ -106,74 +114,34 @@ impl Training {
         let mut end = stages;
         for &(slot, norm) in norms.iter().rev() {
             team.each(|worker| worker.backward(slot + 1..end));
-            let gradients: Vec<_> = team.shards.iter().map(|shard| &*shard.gradients).collect();
-            team.affines.correct((slot, norm), &gradients, values(slot));
+
+            team.affines
+                .correct((slot, norm), team.shards, values(slot));
             end = slot + 1;
         }
         team.each(|worker| worker.backward(0..end));
         Ok(outcome)
     }
 
-    /// The sum of the shards' gradients.
-    pub fn into_gradients(self) -> Vec<OwnedMatrix> {
-        let mut shares = self.shards.into_iter().map(|shard| shard.gradients);
-        let mut totals = shares.next().unwrap_or_default();
-        for share in shares {
-            for (mut share, total) in share.into_iter().zip(&mut totals) {
-                drain(self.settings.isa, share.words_mut(), total.words_mut());
-            }
-        }
-        totals
-    }
-
-    /// Joins the shards' gradients and moves the weights, each parameter while it is in cache.
-    pub fn update(&mut self, graph: &Graph, parameters: &mut Parameters, update: &Update) {
-        self.steps += 1;
-        let (penalty, decay) = match update.optimizer {
-            Optimizer::Adam => (update.weight_decay, 0.0),
-            Optimizer::AdamW => (0.0, update.weight_decay),
-        };
-        let adam = Adam {
-            learning_rate: update.learning_rate,
-            penalty,
-            decay,
-            step: self.steps,
-        };
-        let mut shares: Vec<Vec<&mut [f32]>> = parameters.0.iter().map(|_| Vec::new()).collect();
-        for shard in &mut self.shards[..self.busy] {
-            for (shares, gradient) in shares.iter_mut().zip(&mut shard.gradients) {
-                shares.push(gradient.words_mut());
-            }
-        }
-        let (isa, [means, squares]) = (self.settings.isa, &mut self.moments);
-        (
-            graph.parameters(),
-            &mut parameters.0,
-            shares,
-            means,
-            squares,
-        )
-            .into_par_iter()
-            .with_max_len(1)
-            .filter(|(declared, ..)| declared.role != Role::Statistic)
-            .for_each(|(_, parameter, mut shares, mean, square)| {
-                let (total, others) = shares.split_first_mut().expect("a batch has a shard");
-                others.iter_mut().for_each(|share| drain(isa, share, total));
-                let moments = [mean.words_mut(), square.words_mut()];
-                adam.run(isa, parameter.values.words_mut(), moments, total);
-                parameter.repack(isa);
-            });
-    }
-
     /// Makes room for a batch. Arenas only grow, so a short last batch costs nothing.
     fn prepare(&mut self, graph: &Graph, parameters: &Parameters, views: usize) -> Result<()> {
-        self.busy = views.min(rayon::current_num_threads());
-        let most = views.div_ceil(self.busy);
+        let (busy, most) = share_out(views);
+        self.busy = busy;
         if most > self.placement.views {
             self.placement = Placement::new(&self.plan, self.settings, most);
         }
         while self.shards.len() < self.busy {
-            self.shards.push(Shard::new(graph, parameters.zeros()));
+            self.shards
+                .push(Shard::new(graph, Share::all(&self.plan, parameters)));
+        }
+        for share in self
+            .shards
+            .iter_mut()
+            .flat_map(|shard| &mut shard.gradients)
+        {
+            if let Share::Factors(factors) = share {
+                factors.clear();
+            }
         }
         let words = self.placement.words;
         (self.shards.iter_mut()).try_for_each(|shard| shard.arena.reserve(words))
@@ -211,25 +179,39 @@ impl Team<'_> {
     }
 }
 
-/// A shard's share of the mean loss. Its gradient starts the backward pass.
+/// How many shards a batch is cut into, and the most views in one.
+fn share_out(views: usize) -> (usize, usize) {
+    let shards = views.clamp(1, rayon::current_num_threads());
+    (shards, views.div_ceil(shards).max(1))
+}
+
+/// A shard's share of the mean loss. Each head's gradient starts the backward pass.
 fn score(worker: &mut Worker, batch: &Batch) -> StepOutcome {
-    let seed = worker.shared.plan.seed.expect("training runs backward");
-    let (logits, classes) = (
-        worker.read(seed, Part::Value),
-        worker.slot(seed).shape.channels,
+    let (labels, share) = (
+        &batch.labels[worker.views.clone()],
+        1.0 / batch.labels.len() as f32,
     );
-    let share = 1.0 / batch.labels.len() as f32;
-    let mut gradient = vec![0.0; logits.len()];
-    let views = logits.chunks(classes).zip(gradient.chunks_mut(classes));
-    let loss: f32 = (views.zip(&batch.labels[worker.views.clone()]))
-        .map(|((logits, gradient), &label)| {
-            cross_entropy(logits, label, batch.label_smoothing, gradient)
-        })
-        .sum();
-    gradient.iter_mut().for_each(|value| *value *= share);
-    worker.seed(&gradient);
-    let loss = loss * share;
-    StepOutcome { loss, logits }
+    let heads = worker.shared.plan.seeds.iter().map(|&(head, weight)| {
+        let (logits, classes) = (
+            worker.read(head, Part::Value),
+            worker.slot(head).shape.channels,
+        );
+        let (mut loss, mut gradient) = (0.0, vec![0.0; logits.len()]);
+        for ((logits, gradient), &label) in logits
+            .chunks(classes)
+            .zip(gradient.chunks_mut(classes))
+            .zip(labels)
+        {
+            loss += share * cross_entropy(logits, label, batch.label_smoothing, gradient);
+        }
+        gradient
+            .iter_mut()
+            .for_each(|value| *value *= share * weight);
+        (StepOutcome { loss, logits }, gradient)
+    });
+    let (mut outcomes, gradients): (Vec<_>, Vec<_>) = heads.unzip();
+    worker.seed(&gradients);
+    outcomes.swap_remove(0)
 }
 
 fn check(graph: &Graph, batch: &Batch) -> Result<()> {

@@ -1,8 +1,10 @@
 //! Builds a graph node by node, working out shapes and declaring parameters.
 
+use std::ops::Range;
+
 use super::{
     Activation, BatchNorm, EMBEDDING, Graph, LOGITS, Node, NodeId, Normalization, Operation,
-    Parameter, ParameterId, Role, Shape, Start, Window,
+    Parameter, ParameterId, Role, Route, Shape, Start, Window,
 };
 
 pub struct Builder {
@@ -38,6 +40,10 @@ impl Convolution {
         }
     }
 
+    pub fn is_depthwise(self) -> bool {
+        self.channels.is_none()
+    }
+
     pub fn with_bias(self) -> Self {
         Self { bias: true, ..self }
     }
@@ -50,6 +56,7 @@ impl Builder {
             nodes: Vec::new(),
             parameters: Vec::new(),
             names: Default::default(),
+            auxiliaries: Vec::new(),
         };
         let mut builder = Self { graph };
         let shape = Shape {
@@ -79,12 +86,21 @@ impl Builder {
         let shape = [channels, depth, size, size];
         let operation = Operation::Convolution {
             window: layer.window,
-            depthwise: layer.channels.is_none(),
+            depthwise: layer.is_depthwise(),
             weight: self.parameter(format!("{name}.weight"), &shape, Role::Body, start),
             bias: (layer.bias).then(|| self.filled(name, "bias", channels, Role::Body, 0.0)),
         };
         let shape = layer.window.output(from, channels);
         self.node(name, operation, &[input], shape)
+    }
+
+    /// A linear layer over a whole square image, which is a convolution with that window.
+    pub fn linear(&mut self, name: &str, input: NodeId, outputs: usize) -> NodeId {
+        let window = Window::unpadded(self.shape(input).width, 1);
+        let weight = self.graph.parameters.len();
+        let node = self.convolution(name, input, Convolution::dense(outputs, window).with_bias());
+        self.graph.parameters[weight].start = Start::Random { deviation: 0.01 };
+        node
     }
 
     pub fn batch_norm(&mut self, name: &str, input: NodeId, epsilon: f32) -> NodeId {
@@ -104,6 +120,25 @@ impl Builder {
         self.map(name, Operation::Activation(activation), input)
     }
 
+    pub fn max_pool(&mut self, name: &str, input: NodeId, window: Window) -> NodeId {
+        let from = self.shape(input);
+        self.node(
+            name,
+            Operation::MaxPool(window),
+            &[input],
+            window.output(from, from.channels),
+        )
+    }
+
+    pub fn average_pool(&mut self, name: &str, input: NodeId, side: usize) -> NodeId {
+        let shape = Shape {
+            height: side,
+            width: side,
+            ..self.shape(input)
+        };
+        self.node(name, Operation::AveragePool, &[input], shape)
+    }
+
     pub fn global_pool(&mut self, name: &str, input: NodeId) -> NodeId {
         let shape = Shape::vector(self.shape(input).channels);
         self.node(name, Operation::GlobalPool, &[input], shape)
@@ -118,6 +153,26 @@ impl Builder {
     pub fn add(&mut self, name: &str, left: NodeId, right: NodeId) -> NodeId {
         assert_eq!(self.shape(left), self.shape(right), "{name}");
         self.node(name, Operation::Add, &[left, right], self.shape(left))
+    }
+
+    pub fn concat(&mut self, name: &str, inputs: &[NodeId]) -> NodeId {
+        let channels = inputs.iter().map(|&input| self.shape(input).channels).sum();
+        self.route(name, Route::Concat, inputs, channels)
+    }
+
+    pub fn interleave(&mut self, name: &str, inputs: [NodeId; 2]) -> NodeId {
+        assert_eq!(self.shape(inputs[0]), self.shape(inputs[1]), "{name}");
+        self.route(
+            name,
+            Route::Interleave,
+            &inputs,
+            2 * self.shape(inputs[0]).channels,
+        )
+    }
+
+    pub fn slice(&mut self, name: &str, input: NodeId, channels: Range<usize>) -> NodeId {
+        assert!(channels.end <= self.shape(input).channels, "{name}");
+        self.route(name, Route::Slice(channels.start), &[input], channels.len())
     }
 
     pub fn dropout(&mut self, name: &str, input: NodeId, rate: f32) -> NodeId {
@@ -138,6 +193,18 @@ impl Builder {
     pub fn head(mut self, name: &str, embedding: NodeId, classes: usize, dropout: f32) -> Graph {
         self.name(EMBEDDING, embedding);
         let input = self.dropout("dropout", embedding, dropout);
+        let logits = self.classifier(name, input, classes);
+        self.name(LOGITS, logits);
+        self.graph
+    }
+
+    /// Further logits, whose loss joins the training's with this weight.
+    pub fn auxiliary_head(&mut self, name: &str, input: NodeId, classes: usize, weight: f32) {
+        let logits = self.classifier(name, input, classes);
+        self.graph.auxiliaries.push((logits, weight));
+    }
+
+    fn classifier(&mut self, name: &str, input: NodeId, classes: usize) -> NodeId {
         let shape = [classes, self.shape(input).channels];
         let zero = Start::Constant(0.0);
         let operation = Operation::Convolution {
@@ -146,9 +213,21 @@ impl Builder {
             weight: self.parameter(format!("{name}.weight"), &shape, Role::Head, zero),
             bias: Some(self.filled(name, "bias", classes, Role::Head, 0.0)),
         };
-        let logits = self.node(name, operation, &[input], Shape::vector(classes));
-        self.name(LOGITS, logits);
-        self.graph
+        self.node(name, operation, &[input], Shape::vector(classes))
+    }
+
+    fn route(&mut self, name: &str, route: Route, inputs: &[NodeId], channels: usize) -> NodeId {
+        let shape = Shape {
+            channels,
+            ..self.shape(inputs[0])
+        };
+        assert!(
+            inputs
+                .iter()
+                .all(|&input| self.shape(input).pixels() == shape.pixels()),
+            "{name}"
+        );
+        self.node(name, Operation::Route(route), inputs, shape)
     }
 
     fn map(&mut self, name: &str, operation: Operation, input: NodeId) -> NodeId {

@@ -1,10 +1,14 @@
 //! A network's structure as unfused, immutable data.
 
 mod builder;
+mod complexity;
+mod window;
 
 use std::collections::BTreeMap;
 
 pub use builder::{Builder, Convolution};
+pub use complexity::Complexity;
+pub use window::{Padding, Window};
 
 use crate::{Error, Result};
 
@@ -23,6 +27,7 @@ pub struct Graph {
     nodes: Vec<Node>,
     parameters: Vec<Parameter>,
     names: BTreeMap<String, NodeId>,
+    auxiliaries: Vec<(NodeId, f32)>,
 }
 
 #[derive(Debug, Clone)]
@@ -57,11 +62,15 @@ pub enum Operation {
     },
     BatchNorm(BatchNorm),
     Activation(Activation),
+    MaxPool(Window),
+    /// Means over a grid of cells, as PyTorch's adaptive pool cuts them. The node's shape is the grid.
+    AveragePool,
     /// The mean over all pixels.
     GlobalPool,
     /// An image times a vector with one factor per channel.
     Gate,
     Add,
+    Route(Route),
     /// In training, zeroes each channel of each view with this probability.
     Dropout(f32),
     /// In training, zeroes each view's whole value with this probability.
@@ -70,8 +79,21 @@ pub enum Operation {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Activation {
+    Relu,
+    Relu6,
     Silu,
     Sigmoid,
+}
+
+/// Ways of taking channels from the inputs, unchanged.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    /// Each input's channels after those of the one before.
+    Concat,
+    /// A channel from each input in turn.
+    Interleave,
+    /// The channels from this one on.
+    Slice(usize),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -89,21 +111,6 @@ pub struct BatchNorm {
     pub epsilon: f32,
     /// The share of a batch's statistics in the running ones.
     pub momentum: f32,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Window {
-    pub size: usize,
-    pub stride: usize,
-    pub padding: Padding,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Padding {
-    pub top: usize,
-    pub left: usize,
-    pub bottom: usize,
-    pub right: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -143,6 +150,11 @@ impl Graph {
         &self.parameters
     }
 
+    /// Logits that only training uses, each with the weight of its loss.
+    pub fn auxiliaries(&self) -> &[(NodeId, f32)] {
+        &self.auxiliaries
+    }
+
     pub fn view_shape(&self) -> Shape {
         self.nodes[0].shape
     }
@@ -172,6 +184,12 @@ impl Graph {
     }
 }
 
+impl Parameter {
+    pub fn elements(&self) -> usize {
+        self.shape.iter().product()
+    }
+}
+
 impl Shape {
     pub fn vector(channels: usize) -> Self {
         Self {
@@ -187,35 +205,6 @@ impl Shape {
 
     pub fn elements(self) -> usize {
         self.pixels() * self.channels
-    }
-}
-
-impl Window {
-    pub const POINT: Self = Self::centred(1, 1);
-
-    /// An odd window, padded alike on every side.
-    pub const fn centred(size: usize, stride: usize) -> Self {
-        let margin = size / 2;
-        let padding = Padding {
-            top: margin,
-            left: margin,
-            bottom: margin,
-            right: margin,
-        };
-        Self {
-            size,
-            stride,
-            padding,
-        }
-    }
-
-    fn output(self, input: Shape, channels: usize) -> Shape {
-        let steps = |padded: usize| (padded - self.size) / self.stride + 1;
-        Shape {
-            height: steps(input.height + self.padding.top + self.padding.bottom),
-            width: steps(input.width + self.padding.left + self.padding.right),
-            channels,
-        }
     }
 }
 

@@ -96,7 +96,7 @@ impl Plan {
                 }
             }
         }
-        if let Some(seed) = self.seed {
+        for &(seed, _) in &self.seeds {
             lifetimes.touch(seed, Part::Value, turn);
             lifetimes.touch(seed, Part::Gradient, turn);
         }

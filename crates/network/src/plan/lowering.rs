@@ -7,9 +7,15 @@ use crate::{
 };
 
 pub fn lower(graph: &Graph, purpose: &Purpose) -> Result<Plan> {
-    let has_backward = purpose.mode == Mode::Training || !purpose.gradients.is_empty();
-    let seed = has_backward.then(|| graph.find(LOGITS)).transpose()?;
-    let mut lowering = Lowering::new(graph, purpose, seed);
+    let mut seeds = Vec::new();
+    if purpose.mode == Mode::Training || !purpose.gradients.is_empty() {
+        seeds.push((graph.find(LOGITS)?, 1.0));
+    }
+    if purpose.mode == Mode::Training {
+        seeds.extend(graph.auxiliaries());
+    }
+    let (seeds, weights): (Vec<_>, Vec<f32>) = seeds.into_iter().unzip();
+    let mut lowering = Lowering::new(graph, purpose, &seeds);
     for node in 0..graph.nodes().len() {
         if lowering.uses[node].is_needed() {
             lowering.add(node)?;
@@ -22,7 +28,7 @@ pub fn lower(graph: &Graph, purpose: &Purpose) -> Result<Plan> {
         mode: purpose.mode,
         values: slots_of(&purpose.values)?,
         gradients: slots_of(&purpose.gradients)?,
-        seed: slots_of(seed.as_slice())?.pop(),
+        seeds: slots_of(&seeds)?.into_iter().zip(weights).collect(),
         slots: lowering.slots,
         stages: lowering.stages,
     })
@@ -55,7 +61,7 @@ impl Uses {
 }
 
 impl<'a> Lowering<'a> {
-    fn new(graph: &'a Graph, purpose: &'a Purpose, seed: Option<NodeId>) -> Self {
+    fn new(graph: &'a Graph, purpose: &'a Purpose, seeds: &[NodeId]) -> Self {
         let count = graph.nodes().len();
         let mut this = Self {
             graph,
@@ -65,7 +71,7 @@ impl<'a> Lowering<'a> {
             slots: Vec::new(),
             stages: Vec::new(),
         };
-        for &node in purpose.values.iter().chain(&purpose.gradients).chain(&seed) {
+        for &node in purpose.values.iter().chain(&purpose.gradients).chain(seeds) {
             let source = this.source(node);
             this.uses[source].wanted = true;
             this.uses[source].gradient_wanted |= purpose.gradients.contains(&node);
@@ -107,6 +113,14 @@ impl<'a> Lowering<'a> {
 
     fn add(&mut self, id: NodeId) -> Result<()> {
         let slot = match self.purpose.supplied.iter().position(|&node| node == id) {
+            Some(_)
+                if matches!(
+                    self.graph.nodes()[id].operation,
+                    Operation::Views | Operation::Normalize(_)
+                ) =>
+            {
+                Some(self.slot_of(id)?)
+            }
             Some(index) => Some(self.stage(id, Work::Supplied(index), Vec::new())),
             None => self.compute(id)?,
         };
@@ -134,20 +148,14 @@ impl<'a> Lowering<'a> {
                 let input = node.inputs[0];
                 let work = match self.graph.nodes()[input].operation {
                     _ if depthwise => Work::Depthwise(window, weight),
-                    Operation::Normalize(norm) if !self.purpose.supplied.contains(&input) => {
-                        Work::Stem(norm, window, weight)
-                    }
+                    Operation::Normalize(norm) => Work::Stem(norm, window, weight),
                     _ if window == Window::POINT => Work::Pointwise(weight),
-                    _ => {
-                        let message = format!("{}: a wide dense window needs views", node.name);
-                        return Err(Error::Invalid(message));
-                    }
+                    _ => Work::Wide(window, weight),
                 };
-                let inputs = match work {
-                    Work::Stem(..) => Vec::new(),
-                    _ => vec![self.slot_of(input)?],
+                let slot = match work {
+                    Work::Stem(..) => self.stage(id, work, Vec::new()),
+                    _ => self.reading_stage(id, work)?,
                 };
-                let slot = self.stage(id, work, inputs);
                 self.slots[slot].affine = bias.map(Affine::Bias);
                 slot
             }
@@ -172,18 +180,27 @@ impl<'a> Lowering<'a> {
             }
             Operation::GlobalPool => {
                 let input = self.slot_of(node.inputs[0])?;
-                let pool = self.stage(id, Work::Pool, vec![input]);
+                let pool = self.stage(id, Work::GlobalPool, vec![input]);
                 self.slots[input].pooled |= self.slots[input].gate.is_none();
                 if self.is_squeezed(self.source(node.inputs[0]), input) {
                     self.slots[input].squeeze = Some(pool);
                 }
                 pool
             }
-            Operation::Add => {
-                let inputs = node.inputs.iter().map(|&input| self.slot_of(input));
-                self.stage(id, Work::Sum, inputs.collect::<Result<_>>()?)
-            }
+            Operation::MaxPool(window) => self.reading_stage(id, Work::MaxPool(window))?,
+            Operation::AveragePool => self.reading_stage(id, Work::AveragePool)?,
+            Operation::Route(route) => self.reading_stage(id, Work::Route(route))?,
+            Operation::Add => self.reading_stage(id, Work::Sum)?,
         }))
+    }
+
+    /// A stage that reads all of its node's inputs.
+    fn reading_stage(&mut self, id: NodeId, work: Work) -> Result<SlotId> {
+        let inputs = self.graph.nodes()[id]
+            .inputs
+            .iter()
+            .map(|&input| self.slot_of(input));
+        Ok(self.stage(id, work, inputs.collect::<Result<_>>()?))
     }
 
     fn gate(&mut self, id: NodeId, factors: SlotId) -> Result<SlotId> {
@@ -230,11 +247,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn stage(&mut self, node: NodeId, work: Work, inputs: Vec<SlotId>) -> SlotId {
-        let has_weights = matches!(
-            work,
-            Work::Stem(..) | Work::Pointwise(_) | Work::Depthwise(..)
-        );
-        let backward = has_weights && self.purpose.mode == Mode::Training
+        let backward = work.weight().is_some() && self.purpose.mode == Mode::Training
             || inputs.iter().any(|&input| self.slots[input].tracked);
         self.stages.push(Stage {
             node,

@@ -11,7 +11,7 @@ pub use lifetimes::{Lifetime, Part};
 
 use crate::{
     Graph, Result,
-    graph::{Activation, BatchNorm, NodeId, Normalization, ParameterId, Shape, Window},
+    graph::{Activation, BatchNorm, NodeId, Normalization, ParameterId, Route, Shape, Window},
 };
 
 pub type SlotId = usize;
@@ -42,8 +42,9 @@ pub struct Plan {
     pub stages: Vec<Stage>,
     pub values: Vec<SlotId>,
     pub gradients: Vec<SlotId>,
-    /// The logits, where a backward pass starts, if there is one.
-    pub seed: Option<SlotId>,
+    /// Where a backward pass starts, if there is one: the logits, then in training any auxiliary
+    /// ones, each with the weight of its loss.
+    pub seeds: Vec<(SlotId, f32)>,
 }
 
 #[derive(Debug)]
@@ -85,8 +86,13 @@ pub enum Work {
     /// A convolution of the normalised views.
     Stem(Normalization, Window, ParameterId),
     Pointwise(ParameterId),
+    /// Any other dense convolution.
+    Wide(Window, ParameterId),
     Depthwise(Window, ParameterId),
-    Pool,
+    MaxPool(Window),
+    AveragePool,
+    GlobalPool,
+    Route(Route),
     /// Adds its inputs. With one input, it writes a chain's result out.
     Sum,
     /// Draws a gate of zeros and `1 / (1 - rate)`.
@@ -122,6 +128,18 @@ impl Plan {
 
     pub fn reads_views(&self) -> bool {
         (self.stages.iter()).any(|stage| matches!(stage.work, Work::Stem(..)))
+    }
+}
+
+impl Work {
+    pub fn weight(self) -> Option<ParameterId> {
+        match self {
+            Self::Stem(.., weight)
+            | Self::Pointwise(weight)
+            | Self::Wide(_, weight)
+            | Self::Depthwise(_, weight) => Some(weight),
+            _ => None,
+        }
     }
 }
 

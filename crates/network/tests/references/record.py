@@ -13,12 +13,35 @@ from typing import Any
 
 import timm
 import torch
+import torchvision
 from torch import Tensor, nn
 
 CLASSES = 5
 VIEWS = 6
 STEPS = 10
+# Weights repeat after this many values, which spares the tests from hashing millions.
+PERIOD = 65537
 LAYERS = ["blocks.6.0", "blocks.4.1.conv_dw", "blocks.2.0.bn1", "blocks.3.1.se.conv_reduce"]
+TIMM = {
+    "efficientnet-b0": "efficientnet_b0.ra_in1k",
+    "efficientnet-b1": "tf_efficientnet_b1.ns_jft_in1k",
+    "efficientnet-b2": "efficientnet_b2.ra_in1k",
+    "efficientnet-b3": "efficientnet_b3.ra2_in1k",
+    "efficientnet-b4": "efficientnet_b4.ra2_in1k",
+    "resnet-18": "resnet18.tv_in1k",
+}
+TORCHVISION: dict[str, tuple[str, dict[str, Any]]] = {
+    **{
+        f"efficientnet-b{b}": (f"efficientnet_b{b}", {"stochastic_depth_prob": 0})
+        for b in [0, 5, 6, 7]
+    },
+    "mobilenet-v2": ("mobilenet_v2", {}),
+    "vgg-16": ("vgg16", {}),
+    "googlenet": ("googlenet", {"transform_input": True, "init_weights": False}),
+    "shufflenet-v2": ("shufflenet_v2_x1_0", {}),
+}
+# Their keys are recorded, to test that torchvision's numbered modules find their places.
+RENAMED = ["efficientnet-b0", "mobilenet-v2", "vgg-16"]
 MEAN = torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1)
 DEVIATION = torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1)
 
@@ -41,24 +64,28 @@ def views(name: str, size: int) -> Tensor:
     return (torch.stack(images).permute(0, 3, 1, 2) / 255 - MEAN) / DEVIATION
 
 
-def fill(name: str, tensor: Tensor) -> None:
-    values = noise(name, tensor.numel()).view(tensor.shape)
-    if tensor.dim() > 1:
-        tensor.copy_(values * math.sqrt(6 / tensor[0].numel()))
-    elif name.endswith(("weight", "running_var")):
-        tensor.copy_(1 + 0.25 * values)
-    else:
-        tensor.copy_(0.25 * values)
+def fill(model: nn.Module, *, head_only: bool = False) -> nn.Module:
+    """Draws each tensor from its place in the order of the modules, which all libraries share."""
+    tensors = [item for item in model.state_dict().items() if item[1].is_floating_point()]
+    for index, (name, tensor) in list(enumerate(tensors))[-2 if head_only else 0 :]:
+        count = tensor.numel()
+        values = noise(f"tensor {index}", min(count, PERIOD)).repeat(count // PERIOD + 1)
+        values = values[:count].view(tensor.shape)
+        if tensor.dim() > 1:
+            tensor.copy_(values * math.sqrt(6 / tensor[0].numel()))
+        elif name.endswith("running_var"):
+            # Above 1, or the sums of fifty residual blocks grow until rounding decides the logits.
+            tensor.copy_(1.5 + 0.25 * values)
+        elif name.endswith("weight"):
+            tensor.copy_(1 + 0.25 * values)
+        else:
+            tensor.copy_(0.25 * values)
+    return model
 
 
 def network(pretrained: bool) -> nn.Module:
-    model: nn.Module = timm.create_model(
-        "efficientnet_b0.ra_in1k", pretrained=pretrained, num_classes=CLASSES
-    )
-    for name, tensor in model.state_dict().items():
-        if tensor.is_floating_point() and (name.startswith("classifier") or not pretrained):
-            fill(name, tensor)
-    return model
+    model = timm.create_model(TIMM["efficientnet-b0"], pretrained=pretrained, num_classes=CLASSES)
+    return fill(model, head_only=pretrained)
 
 
 def sample(tensor: Tensor) -> list[float]:
@@ -89,8 +116,14 @@ def frozen(pretrained: bool, size: int) -> dict[str, Any]:
 
 def trained(pretrained: bool, size: int, name: str, decay: float) -> dict[str, Any]:
     model = network(pretrained).train()
-    kind = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[name]
-    optimizer = kind(model.parameters(), lr=1e-3 if pretrained else 1e-4, weight_decay=decay)
+    kinds: dict[str, Any] = {
+        "adam": torch.optim.Adam,
+        "adamw": torch.optim.AdamW,
+        "sgd": partial(torch.optim.SGD, momentum=0.9),
+        "rmsprop": torch.optim.RMSprop,
+    }
+    rate = (1e-3 if pretrained else 1e-4) / (10 if name == "rmsprop" else 1)
+    optimizer = kinds[name](model.parameters(), lr=rate, weight_decay=decay)
     losses = []
     for step in range(STEPS):
         labels = (torch.arange(VIEWS) + step // 4) % CLASSES
@@ -104,22 +137,67 @@ def trained(pretrained: bool, size: int, name: str, decay: float) -> dict[str, A
     kept = ["bn1.running_var", "blocks.1.0.bn2.running_mean", "blocks.5.1.bn2.weight"]
     return {
         "optimizer": name,
-        "learning_rate": optimizer.defaults["lr"],
+        "learning_rate": rate,
         "weight_decay": decay,
         "losses": losses,
         "weights": {key: sample(state[key]) for key in kept},
     }
 
 
+def architecture(name: str, model: nn.Module, size: int) -> dict[str, Any]:
+    """Frozen logits, then a training step's gradients, in f64 so that the errors are ours."""
+    model = fill(model).double()
+    for module in model.modules():
+        if isinstance(module, nn.Dropout):
+            module.p = 0
+    images, labels = views("frozen", size).double(), torch.arange(VIEWS) % CLASSES
+    logits = model.eval()(images)
+    heads = model.train()(images)
+    heads = heads if isinstance(heads, tuple) else (heads,)
+    losses = [nn.functional.cross_entropy(head, labels) for head in heads]
+    torch.autograd.backward(losses[0] + 0.3 * sum(losses[1:]))
+    tensors = [item for item in model.state_dict(keep_vars=True).items() if item[1].dim() > 0]
+    weights = [index for index, (_, tensor) in enumerate(tensors) if tensor.dim() > 1]
+    chosen = weights[:: len(weights) // 4] + [i for i in weights if "aux1.fc1" in tensors[i][0]]
+    return {
+        "architecture": name,
+        "size": size,
+        "keys": " ".join(key for key, _ in tensors) if name in RENAMED else None,
+        "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        "logits": sample(logits),
+        "loss": losses[0].item(),
+        "gradients": {index: sample(tensors[index][1].grad.flatten()) for index in chosen},
+    }
+
+
+def architectures() -> list[dict[str, Any]]:
+    recorded = [
+        architecture(name, timm.create_model(model, num_classes=CLASSES), 100)
+        for name, model in TIMM.items()
+        if name not in TORCHVISION
+    ]
+    for name, (model, options) in TORCHVISION.items():
+        built = torchvision.models.get_model(model, num_classes=CLASSES, **options)
+        recorded.append(architecture(name, built, 100))
+    return recorded
+
+
 def main() -> None:
+    folder = Path(__file__).parent
+    lines = ",\n".join(json.dumps(reference) for reference in architectures())
+    (folder / "architectures.json").write_text(f"[{lines}]\n")
+    state = {"layer.bias": torch.tensor([1.5, -2.0]), "layer.count": torch.tensor(3)}
+    torch.save({"epoch": 3, **state}, folder / "zipped.pth")
+    torch.save(state, folder / "legacy.pth", _use_new_zipfile_serialization=False)
+
     for file, pretrained, size in [("untrained.json", False, 75), ("pretrained.json", True, 224)]:
-        decays = [("adam", 0.0), ("adam", 0.1), ("adamw", 1.0)]
+        decays = [("adam", 0.0), ("adam", 0.1), ("adamw", 1.0), ("sgd", 0.1), ("rmsprop", 0.1)]
         reference = {
             "size": size,
             **frozen(pretrained, size),
             "trainings": [trained(pretrained, size, *decay) for decay in decays],
         }
-        Path(__file__).with_name(file).write_text(json.dumps(reference) + "\n")
+        (folder / file).write_text(json.dumps(reference) + "\n")
 
 
 if __name__ == "__main__":

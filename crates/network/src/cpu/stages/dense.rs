@@ -2,11 +2,8 @@
 
 use std::{array, ops::Range};
 
-use lithoscope_kernels::{
-    Format, Matrix, Patches, STRIP, add_transposed_product, pair_rows, product,
-};
+use lithoscope_kernels::{Format, Matrix, Patches, STRIP, product};
 
-use super::TILE_ROWS;
 use crate::{
     cpu::{
         arena::Scratch,
@@ -14,7 +11,7 @@ use crate::{
         shard::Worker,
     },
     graph::{Normalization, ParameterId, Window},
-    plan::{Mode, SlotId},
+    plan::SlotId,
 };
 
 #[derive(Clone, Copy)]
@@ -45,7 +42,7 @@ impl<'a> Worker<'a> {
 
     pub(super) fn dense(&self, id: SlotId, input: Input, weight: ParameterId) {
         let weights = self.shared.parameters.forward(weight);
-        for tile in Region::tiles(self.views.len(), self.slot(id).shape, TILE_ROWS) {
+        for tile in self.tiles(id) {
             let mut scratch = self.scratch();
             let left = self.operand(input, &tile, &mut scratch);
             for strips in panels(tile.strips.len()) {
@@ -61,36 +58,27 @@ impl<'a> Worker<'a> {
     pub(super) fn dense_backward(&mut self, id: SlotId, input: Input, weight: ParameterId) {
         let (isa, format) = (self.shared.settings.isa, self.shared.settings.operands());
         let weights = self.shared.parameters.backward(weight);
-        let learns = self.shared.plan.mode == Mode::Training;
-        for tile in Region::tiles(self.views.len(), self.slot(id).shape, TILE_ROWS) {
+        for tile in self.tiles(id) {
             let mut scratch = self.scratch();
             let gradient = self.recall(id, &tile, format, &mut scratch);
-            let left = learns.then(|| self.paired(gradient, &mut scratch));
-            let learn = |worker: &mut Self, values, strips, mut scratch| {
-                if let Some(left) = left {
-                    let right = worker.paired(values, &mut scratch);
-                    let target = worker.gradients[weight].view_mut().strips(strips);
-                    add_transposed_product(isa, left, right, target);
-                }
+            let lesson = self.lesson(weight, gradient, &mut scratch);
+            let Input::Slot(slot) = input else {
+                let values = self.operand(input, &tile, &mut scratch);
+                let lesson = lesson.expect("only training goes back as far as the stem");
+                self.learn(lesson, values, 0..weights.layout().strips, scratch);
+                continue;
             };
-            match input {
-                Input::Slot(slot) if self.slot(slot).tracked => {
-                    for strips in panels(weights.layout().strips) {
-                        let (mut scratch, region) = (scratch, tile.with_strips(strips.clone()));
-                        let computed = scratch.take(Format::F32, tile.rows(), strips.len());
-                        product(isa, gradient, weights.strips(strips.clone()), computed);
-                        let wanted = learns.then_some(format);
-                        if let Some(values) =
-                            self.deposit((slot, &region), *computed, wanted, &mut scratch)
-                        {
-                            learn(self, values, strips, scratch);
-                        }
-                    }
-                }
-                _ => {
-                    let values = self.operand(input, &tile, &mut scratch);
-                    learn(self, values, 0..weights.layout().strips, scratch);
-                }
+            for strips in panels(weights.layout().strips) {
+                let (mut scratch, region) = (scratch, tile.with_strips(strips.clone()));
+                let computed = scratch.take(Format::F32, tile.rows(), strips.len());
+                product(isa, gradient, weights.strips(strips.clone()), computed);
+                let Some(lesson) = lesson else {
+                    self.deposit(slot, &region, *computed);
+                    continue;
+                };
+                let values =
+                    self.deposit_and_load((slot, &region), *computed, format, &mut scratch);
+                self.learn(lesson, values, strips, scratch);
             }
         }
     }
@@ -117,21 +105,10 @@ impl<'a> Worker<'a> {
             }
         }
     }
-
-    /// A weight gradient sums over rows, so in bf16 it takes them in pairs.
-    fn paired(&self, matrix: Matrix<'a>, scratch: &mut Scratch<'a>) -> Matrix<'a> {
-        if matrix.format() == Format::F32 {
-            return matrix;
-        }
-        let layout = matrix.layout();
-        let target = scratch.take(Format::Bf16Pairs, layout.rows, layout.strips);
-        pair_rows(self.shared.settings.isa, matrix, target);
-        *target
-    }
 }
 
 /// Runs of three strips, which fill the product's registers, with no last run of one.
-fn panels(strips: usize) -> impl Iterator<Item = Range<usize>> {
+pub fn panels(strips: usize) -> impl Iterator<Item = Range<usize>> {
     let count = ((strips + 1) / 3).max(1);
     (0..count).map(move |index| {
         3 * index..if index + 1 == count {

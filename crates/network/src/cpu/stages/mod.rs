@@ -1,32 +1,54 @@
 //! Each kind of stage, its backward beside its forward.
 
+mod bands;
 mod dense;
 mod depthwise;
 mod light;
+mod pools;
+mod routes;
+mod wide;
 
 use lithoscope_kernels::STRIP;
 
-use super::shard::Worker;
-use crate::plan::{Part, Plan, SlotId, Work};
+use self::{bands::Sweep, dense::Input};
+use super::{
+    region::{Region, strips},
+    shard::Worker,
+};
+use crate::{
+    graph::Window,
+    plan::{Part, Plan, SlotId, Work},
+};
 
 /// The rows in a tile of a product or of element-wise work: two views of 14 × 14, or eight of 7 × 7.
 const TILE_ROWS: usize = 400;
+/// The input pixels in a band of one strip. In f32 they take 50 kB.
+const BAND_PIXELS: usize = 800;
+/// The values in a band of a wide convolution's output, which is read once per panel of weights.
+const WIDE_BAND_VALUES: usize = 100 << 10;
 
 impl Worker<'_> {
     pub fn forward_stage(&mut self, id: SlotId) {
-        if self.shared.plan.is_summed(id) {
+        let plan = self.shared.plan;
+        if plan.is_summed(id) {
             self.part(id, Part::Sums, &self.whole(id)).clear();
         }
-        let stage = &self.shared.plan.stages[id];
-        match stage.work {
+        let (inputs, sweep) = (&plan.stages[id].inputs, |window| sweep(plan, id, window));
+        match plan.stages[id].work {
             Work::Supplied(index) => self.supply(id, index),
             Work::Stem(normalization, window, weight) => {
                 self.dense(id, self.stem_input(id, normalization, window), weight);
             }
-            Work::Pointwise(weight) => self.dense(id, dense::Input::Slot(stage.inputs[0]), weight),
-            Work::Depthwise(window, weight) => self.depthwise(id, window, weight),
-            Work::Pool => self.pool(id, stage.inputs[0]),
-            Work::Sum => self.sum(id, &stage.inputs),
+            Work::Pointwise(weight) => self.dense(id, Input::Slot(inputs[0]), weight),
+            Work::Wide(window, weight) => self.wide([inputs[0], id], sweep(window), weight),
+            Work::Depthwise(window, weight) => {
+                self.depthwise([inputs[0], id], sweep(window), weight)
+            }
+            Work::MaxPool(window) => self.max_pool([inputs[0], id], sweep(window)),
+            Work::AveragePool => self.average_pool([inputs[0], id]),
+            Work::GlobalPool => self.global_pool(id, inputs[0]),
+            Work::Route(route) => self.route(id, route, inputs),
+            Work::Sum => self.sum(id, inputs),
             Work::Mask { rate, per_channel } => self.mask(id, rate, per_channel),
         }
     }
@@ -34,28 +56,91 @@ impl Worker<'_> {
     pub fn backward_stage(&mut self, id: SlotId) {
         let stage = &self.shared.plan.stages[id];
         match stage.work {
-            Work::Supplied(_) | Work::Mask { .. } => {}
             Work::Stem(normalization, window, weight) => {
                 self.dense_backward(id, self.stem_input(id, normalization, window), weight);
             }
-            Work::Pointwise(weight) => self.depositing(stage.inputs[0], |worker| {
-                worker.dense_backward(id, dense::Input::Slot(stage.inputs[0]), weight);
-            }),
-            Work::Depthwise(window, weight) => self.depositing(stage.inputs[0], |worker| {
-                worker.depthwise_backward(id, window, weight);
-            }),
-            Work::Pool => self.pool_backward(id, stage.inputs[0]),
-            Work::Sum => self.sum_backward(id, &stage.inputs),
+            Work::GlobalPool if self.slot(stage.inputs[0]).squeeze == Some(id) => {
+                self.squeeze_backward(id, stage.inputs[0]);
+            }
+            _ => {
+                for (index, &input) in stage.inputs.iter().enumerate() {
+                    if self.slot(input).tracked {
+                        self.depositing(input, |worker| worker.backward_to(id, index));
+                    }
+                }
+            }
         }
+    }
+
+    /// Sends one of a stage's inputs its gradient, and learns any weights on the way.
+    fn backward_to(&mut self, id: SlotId, index: usize) {
+        let plan = self.shared.plan;
+        let (input, sweep) = (plan.stages[id].inputs[index], |window| {
+            sweep(plan, id, window)
+        });
+        match plan.stages[id].work {
+            Work::Pointwise(weight) => self.dense_backward(id, Input::Slot(input), weight),
+            Work::Wide(window, weight) => self.wide_backward([input, id], sweep(window), weight),
+            Work::Depthwise(window, weight) => {
+                self.depthwise_backward([input, id], sweep(window), weight)
+            }
+            Work::MaxPool(window) => self.max_pool_backward([input, id], sweep(window)),
+            Work::AveragePool => self.average_pool_backward([input, id]),
+            Work::GlobalPool => self.global_pool_backward(id, input),
+            Work::Route(route) => self.route_backward(id, route, index),
+            Work::Sum => self.sum_backward(id, input),
+            Work::Supplied(_) | Work::Stem(..) | Work::Mask { .. } => {
+                unreachable!("it has no inputs")
+            }
+        }
+    }
+
+    fn tiles(&self, id: SlotId) -> impl Iterator<Item = Region> + use<> {
+        Region::tiles(self.views.len(), self.slot(id).shape, TILE_ROWS)
+    }
+}
+
+fn sweep(plan: &Plan, id: SlotId, window: Window) -> Sweep {
+    let (stage, output) = (&plan.stages[id], plan.slots[id].shape);
+    let by_strip = !matches!(stage.work, Work::Wide(..));
+    let pixels = match by_strip {
+        true => BAND_PIXELS / window.stride.pow(2),
+        false => (WIDE_BAND_VALUES / output.channels).clamp(TILE_ROWS / 2, TILE_ROWS),
+    };
+    let input = plan.slots[stage.inputs[0]].shape;
+    Sweep {
+        window,
+        input,
+        output,
+        pixels,
+        by_strip,
     }
 }
 
 /// A bound on the scratch that any stage takes. Pages that stay untouched cost nothing.
 pub fn scratch_words(plan: &Plan, views: usize) -> usize {
-    const MATRICES: usize = 8;
-    let largest = plan.slots.iter().map(|slot| {
-        let tile = (TILE_ROWS + 2 * views + STRIP) * (slot.shape.channels.next_multiple_of(STRIP));
-        tile.max(depthwise::most_pixels(slot.shape) * STRIP)
+    const MATRICES: usize = 7;
+    let largest = plan.stages.iter().enumerate().map(|(id, stage)| {
+        let shapes = || {
+            stage
+                .inputs
+                .iter()
+                .chain([&id])
+                .map(|&slot| plan.slots[slot].shape)
+        };
+        let widest = shapes().map(strips).fold(wide::GATHERED_STRIPS, usize::max);
+        let tile =
+            views.max(TILE_ROWS.min(views * shapes().map(|shape| shape.pixels()).sum::<usize>()));
+        let (rows, strips) = match stage.work {
+            Work::Wide(window, _) => (sweep(plan, id, window).most_pixels(views), widest),
+            Work::Depthwise(window, _) | Work::MaxPool(window) => {
+                (sweep(plan, id, window).most_pixels(views), 1)
+            }
+            Work::AveragePool => (shapes().map(|shape| shape.pixels()).sum(), 1),
+            _ => (tile, widest),
+        };
+        // The margin covers the padding of strips, and a gate's gradient.
+        ((rows + 2) * strips + (views + 2) * widest) * STRIP
     });
     MATRICES * largest.max().unwrap_or(0)
 }

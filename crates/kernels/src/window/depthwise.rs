@@ -3,10 +3,9 @@
 //! A register tile is a run of pixels in one image row. Nothing is padded: a tap that falls outside
 //! the given band is skipped.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 
+use super::{Band, Plane, Window};
 use crate::{
     Format, Isa, Matrix, MatrixMut, STRIP,
     machine::{Kernel, Machine, Vector},
@@ -15,68 +14,42 @@ use crate::{
 /// Output pixels in a register tile. Networks halve 224 down to 7.
 const RUN: usize = 7;
 
-/// A square window of 3 or 5, with a stride of 1 or 2.
-#[derive(Debug, Clone, Copy)]
-pub struct Depthwise {
-    pub size: usize,
-    pub stride: usize,
-    pub top: usize,
-    pub left: usize,
-}
-
-/// The same image rows of one or more views, as one f32 strip.
-#[derive(Clone)]
-pub struct Band<M> {
-    pub matrix: M,
-    pub views: usize,
-    pub rows: Range<usize>,
-    pub width: usize,
-}
-
-impl Depthwise {
-    pub fn is_supported(self) -> bool {
-        matches!((self.size, self.stride), (3 | 5, 1 | 2))
-    }
-
+/// The window must be 3 or 5 wide, with a stride of 1 or 2.
+impl Window {
     /// Fills `output`. `weights` has a row per tap.
-    pub fn forward(
-        self,
-        isa: Isa,
-        weights: Matrix,
-        input: &Band<Matrix>,
-        output: &Band<MatrixMut>,
-    ) {
-        let output = output.plane(*output.matrix);
-        self.run::<FORWARD>(isa, weights, input.plane(input.matrix), output);
+    pub fn filter(self, isa: Isa, weights: Matrix, input: &Band<Matrix>, output: &Band<MatrixMut>) {
+        let output = output.plane(Format::F32);
+        self.run::<FORWARD>(isa, weights, input.plane(Format::F32), output);
     }
 
     /// Fills `input` with its gradient, from the output's.
-    pub fn input_gradient(
+    pub fn filter_input_gradient(
         self,
         isa: Isa,
         weights: Matrix,
         input: &Band<MatrixMut>,
         output: &Band<Matrix>,
     ) {
-        let input = input.plane(*input.matrix);
-        self.run::<INPUT_GRADIENT>(isa, weights, input, output.plane(output.matrix));
+        let input = input.plane(Format::F32);
+        self.run::<INPUT_GRADIENT>(isa, weights, input, output.plane(Format::F32));
     }
 
     /// Adds to `weights` their gradient, from the input and the output's gradient.
-    pub fn add_weight_gradient(
+    pub fn add_filter_weight_gradient(
         self,
         isa: Isa,
         weights: MatrixMut,
         input: &Band<Matrix>,
         output: &Band<Matrix>,
     ) {
-        let (input, output) = (input.plane(input.matrix), output.plane(output.matrix));
+        let (input, output) = (input.plane(Format::F32), output.plane(Format::F32));
         self.run::<WEIGHT_GRADIENT>(isa, *weights, input, output);
     }
 
     fn run<const PASS: u8>(self, isa: Isa, weights: Matrix, input: Plane, output: Plane) {
         weights.expect(Format::F32, self.size * self.size, 1);
-        assert!(self.is_supported() && self.top < self.size && self.left < self.size);
+        assert!(matches!((self.size, self.stride), (3 | 5, 1 | 2)));
+        assert!(self.top < self.size && self.left < self.size);
         assert_eq!(input.views, output.views);
         let operands = Operands {
             weights: weights.strip(0).cast_mut(),
@@ -91,60 +64,6 @@ impl Depthwise {
             (_, 1) => isa.execute(Pass::<PASS, 5, 1>(&operands)),
             (_, _) => isa.execute(Pass::<PASS, 5, 2>(&operands)),
         }
-    }
-}
-
-/// A checked band. Only the pass that was given it as a `MatrixMut` writes to it.
-#[derive(Clone, Copy)]
-struct Plane {
-    start: *mut f32,
-    views: usize,
-    first_row: isize,
-    end_row: isize,
-    width: isize,
-}
-
-impl<M> Band<M> {
-    fn plane(&self, matrix: Matrix) -> Plane {
-        let pixels = self.rows.len().checked_mul(self.width);
-        let rows = pixels.and_then(|pixels| pixels.checked_mul(self.views));
-        matrix.expect(Format::F32, rows.expect("a band fits in memory"), 1);
-        Plane {
-            start: matrix.strip(0).cast_mut(),
-            views: self.views,
-            first_row: self.rows.start as isize,
-            end_row: (self.rows.start + self.rows.len()) as isize,
-            width: self.width as isize,
-        }
-    }
-}
-
-impl Plane {
-    /// The same rows of one view, from some lane of the strip on.
-    #[inline(always)]
-    fn select(mut self, view: usize, lane: usize) -> Self {
-        let pixels = ((self.end_row - self.first_row) * self.width) as usize;
-        self.start = self.start.wrapping_add(view * pixels * STRIP + lane);
-        self
-    }
-
-    #[inline(always)]
-    fn has_row(self, row: isize) -> bool {
-        self.first_row <= row && row < self.end_row
-    }
-
-    /// May lie outside the plane; `columns` says what can be touched.
-    #[inline(always)]
-    fn at(self, row: isize, column: isize) -> *mut f32 {
-        let pixel = (row - self.first_row) * self.width + column;
-        self.start.wrapping_offset(pixel * STRIP as isize)
-    }
-
-    /// Bit `i` is set if column `first + i` exists.
-    #[inline(always)]
-    fn columns(self, first: isize) -> u32 {
-        let below = |column: isize| (1u32 << (column - first).clamp(0, 31)) - 1;
-        below(self.width) & !below(0)
     }
 }
 
