@@ -2,18 +2,29 @@
 
 import timm
 import torch
+import torchvision
 from torch import Tensor, nn
 
-TIMM = {"efficientnet-b0": "efficientnet_b0.ra_in1k"}
+TIMM = {
+    "efficientnet-b0": "efficientnet_b0.ra_in1k",
+    "mobilenet-v2": "mobilenetv2_100.ra_in1k",
+    "resnet-18": "resnet18.tv_in1k",
+    **{f"efficientnet-b{b}": f"efficientnet_b{b}" for b in range(1, 8)},
+}
+TORCHVISION = {"vgg-16": "vgg16", "googlenet": "googlenet", "shufflenet-v2": "shufflenet_v2_x1_0"}
 MEAN = torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
 DEVIATION = torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
 
 
 def create(arch: str, classes: int, *, pretrained: bool = False) -> nn.Module:
     """Channels last, which is PyTorch's faster layout on a processor."""
-    model: nn.Module = timm.create_model(
-        TIMM[arch], pretrained=pretrained, num_classes=classes, drop_rate=0.2
-    )
+    model: nn.Module
+    if arch in TIMM:
+        model = timm.create_model(
+            TIMM[arch], pretrained=pretrained, num_classes=classes, drop_rate=0.2
+        )
+    else:
+        model = torchvision.models.get_model(TORCHVISION[arch], num_classes=classes)
     return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
 
 

@@ -30,9 +30,12 @@ def pytorch_training(options: argparse.Namespace) -> Step:
 
     def step() -> None:
         with torch.autocast("cpu", torch.bfloat16, enabled=options.bf16):
-            loss = torch.nn.functional.cross_entropy(forward(views), labels, label_smoothing=0.1)
+            heads = forward(views)
+            # GoogLeNet returns its auxiliary heads too.
+            heads = heads if isinstance(heads, tuple) else (heads,)
+            losses = [torch.nn.functional.cross_entropy(head, labels) for head in heads]
         optimizer.zero_grad()
-        torch.autograd.backward(loss)
+        torch.autograd.backward(losses)
         optimizer.step()
 
     return step
@@ -80,9 +83,11 @@ def open_vino(options: argparse.Namespace) -> Step:
 
 
 def views_per_second(step: Step, batch: int, seconds: float) -> float:
-    """By the median step, after two to warm up."""
+    """By the median step, after warming up for two steps or five seconds."""
+    start = time.perf_counter()
     step()
-    step()
+    if time.perf_counter() - start < 5:
+        step()
     times: list[float] = []
     while sum(times) < seconds or len(times) < 2:
         start = time.perf_counter()

@@ -29,6 +29,7 @@ def train(options: argparse.Namespace, words: list[object], cap: dict[str, str])
 
 def training(options: argparse.Namespace, folder: Path, cap: dict[str, str]) -> None:
     words = ["-o", folder, "--overwrite", "--tiles", 0, "--batch", 32, "--epochs", options.epochs]
+    words += ["--size", 224, "--weights", options.weights]
     ours = train(options, words, cap)
     speed = sum(int(epoch["views"]) for epoch in read_table(folder / "history.csv")) / ours.seconds
     rows = [["Lithoscope", f"{speed:.1f}", f"{ours.peak_megabytes:.0f}", "", ""]]
@@ -78,6 +79,7 @@ def main() -> None:
     parts = ["training", "avx2", "inference"]
     parser = arguments(__doc__)
     parser.add_argument("--arch", default="efficientnet-b0")
+    parser.add_argument("--weights", default="pretrained", help="or none, which is as fast")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--epochs", type=int, default=8)
     parser.add_argument("--compile", action="store_true", help="try torch.compile too (slow)")

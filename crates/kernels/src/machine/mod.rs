@@ -146,14 +146,14 @@ impl Element for F32 {
 impl Element for Bf16 {
     #[inline(always)]
     unsafe fn load<M: Machine>(machine: M, strip: *const f32, row: usize) -> Row<M> {
-        prefetch(strip.wrapping_add(row * STRIP / 2));
+        prefetch(strip.wrapping_add(row * (STRIP / 2)));
         // SAFETY: the caller's promise.
         machine.widen(unsafe { strip.cast::<[u16; STRIP]>().add(row).read() })
     }
 
     #[inline(always)]
     unsafe fn store<M: Machine>(machine: M, values: Row<M>, strip: *mut f32, row: usize) {
-        prefetch(strip.wrapping_add(row * STRIP / 2));
+        prefetch(strip.wrapping_add(row * (STRIP / 2)));
         // SAFETY: the caller's promise.
         unsafe { *strip.cast::<[u16; STRIP]>().add(row) = machine.narrow(values) }
     }

@@ -89,19 +89,36 @@ impl<const WORDS: usize> Kernel for Gather<WORDS> {
             ..
         } = self.0;
         let source = input.start.cast::<[f32; WORDS]>();
-        let mut target = output.start.cast::<[f32; WORDS]>();
+        let target = output.start.cast::<[f32; WORDS]>();
+        // Then the tap is one shift of the whole band, which wraps around only in the border.
+        let is_shift = stride == 1 && input.width == output.width;
         for view in 0..output.views {
-            for y in output.first_row..output.end_row {
-                let (columns, first) = self.0.seen(view, y);
-                // One loop with a choice in it: rows are short, and three would become calls.
-                for x in 0..output.width as usize {
-                    // SAFETY: both planes were checked, and `seen` keeps to the input's pixels.
-                    unsafe {
-                        *target = match columns.contains(&x) {
-                            true => *source.add(first + (x - columns.start) * stride),
-                            false => [0.0; WORDS],
-                        };
-                        target = target.add(1);
+            let lines = || {
+                (output.first_row..output.end_row)
+                    .map(|y| (output.index(view, y, 0), self.0.seen(view, y)))
+            };
+            let mut seeing = lines().filter(|(_, (columns, _))| !columns.is_empty());
+            // SAFETY: both planes were checked, and `seen` keeps to their pixels. A shift copies
+            // from the first pixel that is seen to the last.
+            unsafe {
+                while let Some((line, (columns, from))) = seeing.next() {
+                    let (to, mut count) = (target.add(line + columns.start), columns.len());
+                    if is_shift {
+                        count += seeing.by_ref().count() * output.width as usize;
+                    }
+                    match stride {
+                        1 => to.copy_from(source.add(from), count),
+                        _ => (0..count).for_each(|x| *to.add(x) = *source.add(from + x * stride)),
+                    }
+                }
+                for (line, (columns, _)) in lines() {
+                    for border in [0..columns.start, columns.end..output.width as usize] {
+                        match border.len() {
+                            0 => {}
+                            // The usual case, and too short for a call.
+                            1 => *target.add(line + border.start) = [0.0; WORDS],
+                            count => target.add(line + border.start).write_bytes(0, count),
+                        }
                     }
                 }
             }
