@@ -4,11 +4,11 @@ use petgraph::unionfind::UnionFind;
 use rayon::prelude::*;
 
 use crate::Entry;
-use crate::fingerprint::{Index, Turn, detail};
+use crate::fingerprint::{Index, Tolerance, Turn, detail};
 use crate::survey::MINIATURE;
 
 /// How well the finest detail of two miniatures must correlate.
-const MIN_CORRELATION: f32 = 0.8;
+const MIN_CORRELATION: f32 = 0.7;
 /// A difference in grey levels that no codec or resampling leaves in a miniature.
 const GROSS: f32 = 32.0;
 /// The share of a miniature that may differ grossly: a scale bar or a watermark, but not a rock.
@@ -20,7 +20,9 @@ pub(crate) fn find_copies(entries: &[Entry]) -> Vec<Vec<usize>> {
     let pairs: Vec<(usize, usize)> = (0..entries.len())
         .into_par_iter()
         .flat_map_iter(|this| {
-            let proposed = index.resembling(&entries[this].fingerprint).into_iter();
+            let proposed = index
+                .resembling(&entries[this].fingerprint, Tolerance::LOOSE)
+                .into_iter();
             proposed
                 .filter(move |&(other, turn)| {
                     other != this && is_copy(&entries[this], turn, &entries[other])
@@ -70,16 +72,39 @@ fn is_copy(this: &Entry, turn: Turn, other: &Entry) -> bool {
         .zip(&levels)
         .filter(|(a, b)| (*a - *b - brighter).abs() > GROSS)
         .count();
+    let (this, other) = (detail(&turned, MINIATURE), detail(&levels, MINIATURE));
     gross as f32 <= MAX_GROSS_SHARE * cells
-        && correlation(&detail(&turned, MINIATURE), &detail(&levels, MINIATURE)) >= MIN_CORRELATION
+        && correlation(&this, &other) >= MIN_CORRELATION
+        && !differ_somewhere(&this, &other)
+}
+
+/// Whether the details are unrelated in some window, as are two small rocks on one table.
+fn differ_somewhere(a: &[f32], b: &[f32]) -> bool {
+    const WINDOW: usize = 8;
+    /// Detail fainter than this, in grey levels, may be a codec's.
+    const FAINT: f32 = 1.0;
+    const UNRELATED: f32 = 0.15;
+    let window = |values: &[f32], corner: usize| -> [f32; WINDOW * WINDOW] {
+        std::array::from_fn(|cell| values[corner + cell / WINDOW * MINIATURE + cell % WINDOW])
+    };
+    let starts = || (0..=MINIATURE - WINDOW).step_by(WINDOW / 2);
+    starts()
+        .flat_map(|y| starts().map(move |x| y * MINIATURE + x))
+        .any(|corner| {
+            let (a, b) = (window(a, corner), window(b, corner));
+            size(&a).min(size(&b)) > FAINT * a.len() as f32 && correlation(&a, &b) < UNRELATED
+        })
 }
 
 /// Of square roots, so that a few strong edges do not decide alone.
 fn correlation(a: &[f32], b: &[f32]) -> f32 {
-    let size = |values: &[f32]| values.iter().map(|value| value.abs()).sum::<f32>();
     let products = a
         .iter()
         .zip(b)
         .map(|(a, b)| (a * b).abs().sqrt().copysign(a * b));
     products.sum::<f32>() / (size(a) * size(b)).sqrt()
+}
+
+fn size(values: &[f32]) -> f32 {
+    values.iter().map(|value| value.abs()).sum()
 }

@@ -14,6 +14,28 @@ const FLAT: f32 = 0.3;
 /// Fewer marked cells than this say too little to tell one photo from another.
 const MIN_MARKED: u32 = 48;
 
+/// How far two patterns may differ and still resemble each other.
+#[derive(Clone, Copy)]
+pub(crate) struct Tolerance {
+    /// The most cells that may be opposed, for each that agrees.
+    opposed: f32,
+    /// The least share of the marked cells that must agree.
+    agreed: f32,
+}
+
+impl Tolerance {
+    /// Where the fingerprint has the last word, as in a model, which keeps no pixels.
+    pub const STRICT: Self = Self {
+        opposed: 0.03,
+        agreed: 0.66,
+    };
+    /// Where pixels will confirm.
+    pub const LOOSE: Self = Self {
+        opposed: 0.1,
+        agreed: 0.5,
+    };
+}
+
 /// One of the eight ways to lay a square onto itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Turn(u8);
@@ -78,16 +100,18 @@ impl Pattern {
         }
     }
 
-    fn resembles(&self, other: &Self) -> bool {
+    fn resembles(&self, other: &Self, tolerance: Tolerance) -> bool {
         let count =
             |cells: &dyn Fn(usize) -> u32| (0..SIDE).map(|y| cells(y).count_ones()).sum::<u32>();
         let opposed = count(&|y| self.bright[y] & other.dark[y] | self.dark[y] & other.bright[y]);
-        if opposed > (SIDE * SIDE / 50) as u32 {
+        if opposed as f32 > tolerance.opposed * (SIDE * SIDE) as f32 {
             return false;
         }
         let agreed = count(&|y| self.bright[y] & other.bright[y] | self.dark[y] & other.dark[y]);
         let marked = count(&|y| self.bright[y] | self.dark[y] | other.bright[y] | other.dark[y]);
-        agreed >= MIN_MARKED && 50 * opposed <= agreed && 3 * agreed >= 2 * marked
+        agreed >= MIN_MARKED
+            && opposed as f32 <= tolerance.opposed * agreed as f32
+            && agreed as f32 >= tolerance.agreed * marked as f32
     }
 
     /// Short runs of cells, of which a copy is all but sure to share one exactly.
@@ -219,7 +243,7 @@ impl<'a> Index<'a> {
     }
 
     /// The fingerprints that `print` resembles, each with the turn that lays `print` onto it.
-    pub fn resembling(&self, print: &Fingerprint) -> Vec<(usize, Turn)> {
+    pub fn resembling(&self, print: &Fingerprint, tolerance: Tolerance) -> Vec<(usize, Turn)> {
         let same_file = self.first_with_digest.get(&print.digest);
         let mut found: Vec<_> = same_file
             .map(|&index| (index, Turn::NONE))
@@ -236,7 +260,8 @@ impl<'a> Index<'a> {
             proposed.sort_unstable();
             proposed.dedup();
             let proposed = proposed.into_iter().map(|index| index as usize);
-            let alike = proposed.filter(|&index| pattern.resembles(&self.prints[index].pattern));
+            let alike =
+                proposed.filter(|&index| pattern.resembles(&self.prints[index].pattern, tolerance));
             found.extend(alike.map(|index| (index, turn)));
         }
         found

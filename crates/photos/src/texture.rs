@@ -6,12 +6,14 @@ use image::{GrayImage, RgbImage};
 
 /// Cells along a photo's shorter side, where it has pixels enough.
 const CELLS: usize = 40;
-/// How far apart the pixels of the coarse Laplacian are. The fine one uses neighbours.
-const COARSE_STEP: usize = 3;
+/// How far apart the pixels of the fine, the coarse and the wide Laplacian are.
+const STEPS: [usize; 3] = [1, 3, 9];
 /// The mean square that rounding to 8 bits alone gives a Laplacian.
 const ROUNDING: f32 = 20.0 / 12.0;
-/// The least ratio of fine to coarse detail in a sharp cell. Noise has 1, a smooth ramp 1/9.
-const SHARP_RATIO: f32 = 0.2;
+/// The fine detail that JPEG's blocks give even a blurred photo.
+const BLOCKS: f32 = 3.0;
+/// The least ratio of fine to wide detail in focus. A Gaussian blur of 1.5 pixels brings rock to it.
+const SHARP_RATIO: f32 = 0.06;
 /// Ground darker than this may be even and still be rock: coal, basalt, a grain at extinction.
 const DARK: f32 = 90.0;
 
@@ -28,9 +30,10 @@ pub(crate) enum Border {
 struct Cell {
     colour: [f32; 3],
     level: f32,
-    /// Root mean squares of the two Laplacians.
+    /// Root mean squares of the Laplacians.
     fine: f32,
     coarse: f32,
+    wide: f32,
     is_background: bool,
 }
 
@@ -38,8 +41,8 @@ struct Cell {
 pub(crate) struct Ground {
     /// The share that is not rock.
     pub background: f32,
-    /// The share of the rock that is out of focus.
-    pub blurred: f32,
+    /// Whether most of the rock is out of focus.
+    pub is_blurred: bool,
     /// The rock's median detail, which the sharp edges of a scale bar do not move.
     pub detail: f32,
 }
@@ -77,24 +80,21 @@ impl Texture {
 
     /// Whether next to nothing of the rock is in focus.
     pub fn is_blurred(&self) -> bool {
-        self.ground(0..self.columns, 0..self.rows).blurred > 0.85
+        let rock: Vec<&Cell> = self
+            .cells
+            .iter()
+            .filter(|cell| !cell.is_background)
+            .collect();
+        is_blurred(&rock, 0.85)
     }
 
     pub fn ground(&self, columns: Range<usize>, rows: Range<usize>) -> Ground {
         let area = (columns.len() * rows.len()) as f32;
         let cells = rows.flat_map(|row| &self.cells[row * self.columns..][columns.clone()]);
         let rock: Vec<&Cell> = cells.filter(|cell| !cell.is_background).collect();
-        let count = rock.len().max(1) as f32;
-        let soft = rock
-            .iter()
-            .filter(|cell| cell.fine <= SHARP_RATIO * cell.coarse)
-            .count();
-        // Ground of one even tone has nothing to be in or out of focus.
-        let mean = rock.iter().map(|cell| cell.level).sum::<f32>() / count;
-        let is_even = quantile(rock.iter().map(|cell| (cell.level - mean).abs()), 0.75) < 1.0;
         Ground {
             background: 1.0 - rock.len() as f32 / area,
-            blurred: if is_even { 0.0 } else { soft as f32 / count },
+            is_blurred: is_blurred(&rock, 0.5),
             detail: quantile(rock.iter().map(|cell| cell.fine + cell.coarse), 0.5),
         }
     }
@@ -137,7 +137,8 @@ impl Texture {
     fn mark_blanks(&mut self) {
         let typical = quantile(self.cells.iter().map(|cell| cell.coarse), 0.85);
         let blank = (0.25 * typical).min(9.0);
-        let is_light_blank = |cell: &Cell| cell.coarse < blank && cell.level > DARK;
+        let is_light_blank =
+            |cell: &Cell| cell.coarse < blank && cell.wide < 2.0 * blank && cell.level > DARK;
         self.mark(&self.flood(self.edge().collect(), is_light_blank));
         let is_burnt_out = |cell: &Cell| cell.coarse < blank && cell.level > 250.0;
         self.mark(&self.flood((0..self.cells.len()).collect(), is_burnt_out));
@@ -187,24 +188,38 @@ impl Texture {
     }
 }
 
+/// Whether at least `share` of the cells have wide detail without the fine detail to match.
+fn is_blurred(cells: &[&Cell], share: f32) -> bool {
+    let of = |measure: fn(&Cell) -> f32| quantile(cells.iter().map(|cell| measure(cell)), share);
+    let fine = (of(|cell| cell.fine).powi(2) - BLOCKS.powi(2))
+        .max(0.0)
+        .sqrt();
+    let wide = of(|cell| cell.wide);
+    // Ground of one even tone has nothing to be in or out of focus, and dark rock is often nearly so.
+    let even = if of(|cell| cell.level) < DARK / 2.0 {
+        7.0
+    } else {
+        2.5
+    };
+    wide > even && fine < SHARP_RATIO * wide
+}
+
 /// Sums down each column of pixels, over the rows of one row of cells.
 struct Band {
     rows: usize,
     colour: Vec<u32>,
-    fine: Vec<f32>,
-    coarse: Vec<f32>,
+    squares: [Vec<f32>; 3],
 }
 
 impl Band {
     /// Every other row says as much as all of them.
     fn new(pixels: &RgbImage, grey: &GrayImage, rows: Range<usize>) -> Self {
         let width = grey.width() as usize;
-        let zeros = vec![0.0; width];
+
         let mut band = Self {
             rows: 0,
             colour: vec![0; 3 * width],
-            fine: zeros.clone(),
-            coarse: zeros,
+            squares: STEPS.map(|_| vec![0.0; width]),
         };
         for y in rows.step_by(2) {
             band.rows += 1;
@@ -213,8 +228,9 @@ impl Band {
                 .iter_mut()
                 .zip(row)
                 .for_each(|(sum, &level)| *sum += u32::from(level));
-            add_squared_laplacian(grey, y, 1, &mut band.fine);
-            add_squared_laplacian(grey, y, COARSE_STEP, &mut band.coarse);
+            for (step, sums) in STEPS.into_iter().zip(&mut band.squares) {
+                add_squared_laplacian(grey, y, step, sums);
+            }
         }
         band
     }
@@ -228,11 +244,13 @@ impl Band {
                 .max(0.0)
                 .sqrt()
         };
+        let [fine, coarse, wide] = self.squares.each_ref().map(|squares| root_mean(squares));
         Cell {
             colour,
             level: 0.3 * colour[0] + 0.59 * colour[1] + 0.11 * colour[2],
-            fine: root_mean(&self.fine),
-            coarse: root_mean(&self.coarse),
+            fine,
+            coarse,
+            wide,
             is_background: false,
         }
     }

@@ -11,13 +11,12 @@ use crate::{Photo, Region};
 /// Every photo gives this many tiles, unless fewer are asked for.
 const MIN_TILES: usize = 3;
 /// A tile with more background than this is rejected.
-const MAX_BACKGROUND: f32 = 0.35;
-/// A tile with more of its rock out of focus than this is rejected.
-const MAX_BLURRED: f32 = 0.6;
+const MAX_BACKGROUND: f32 = 0.3;
 /// How much of a tile another may cover, and how much where there is too little rock for that.
-const OVERLAPS: [f32; 2] = [0.4, 0.75];
+const OVERLAPS: [f32; 2] = [0.51, 0.8];
 /// Tiles shrink by these factors in turn, until enough fit on a small specimen.
 const SCALES: [f32; 4] = [1.0, 0.75, 0.5, 0.3];
+const REJECTED_SHOWN: usize = 4;
 
 /// What is wrong with a tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -70,7 +69,7 @@ impl Candidate {
 pub(crate) fn choose_tiles(photo: &Photo, view_size: u32, most: u8) -> Vec<Tile> {
     let texture = Texture::new(&photo.pixels, &grey(&photo.pixels));
     let short_side = photo.full_size.0.min(photo.full_size.1);
-    let span = (view_size as f32 / short_side as f32).clamp(0.5, 0.7);
+    let span = (view_size as f32 / short_side as f32).clamp(0.5, 0.6);
     let most = usize::from(most).max(1);
     let least = most.min(MIN_TILES);
 
@@ -96,8 +95,12 @@ pub(crate) fn choose_tiles(photo: &Photo, view_size: u32, most: u8) -> Vec<Tile>
         .rev()
         .filter(|tile| tile.flaw.is_some())
         .collect();
-    let mut shown = kept;
-    pick(&flawed, OVERLAPS[0], kept_count + most, &mut shown);
+    let mut rejected = Vec::new();
+    pick(&flawed, OVERLAPS[0], REJECTED_SHOWN, &mut rejected);
+    rejected.retain(|tile| {
+        kept.iter()
+            .all(|kept| kept.flaw.is_none() || kept.overlap(tile) < 1.0)
+    });
     let (columns, rows) = (texture.columns as f32, texture.rows as f32);
     let tile = |(
         rank,
@@ -118,21 +121,21 @@ pub(crate) fn choose_tiles(photo: &Photo, view_size: u32, most: u8) -> Vec<Tile>
             kept: rank < kept_count,
         }
     };
-    shown.iter().enumerate().map(tile).collect()
+    kept.iter().chain(&rejected).enumerate().map(tile).collect()
 }
 
-/// Squares that span `span` of the shorter side, at every third of their side, best first.
+/// Squares that span `span` of the shorter side, at every quarter of their side, best first.
 fn candidates(texture: &Texture, span: f32) -> Vec<Candidate> {
     let side = ((texture.columns.min(texture.rows) as f32 * span).round() as usize).max(1);
     let starts = |cells: usize| {
-        let steps = (3 * (cells - side)).div_ceil(side).min(cells - side);
+        let steps = ((4 * (cells - side)) / side).max(1).min(cells - side);
         (0..=steps).map(move |step| step * (cells - side) / steps.max(1))
     };
     let judge = |(x, y): (usize, usize)| {
         let ground = texture.ground(x..x + side, y..y + side);
         let flaw = (ground.background > MAX_BACKGROUND)
             .then_some(Flaw::Background)
-            .or((ground.blurred > MAX_BLURRED).then_some(Flaw::Blurred));
+            .or(ground.is_blurred.then_some(Flaw::Blurred));
         let worth = (1.0 + ground.detail).sqrt() * (1.0 - ground.background).powi(2);
         Candidate {
             x,

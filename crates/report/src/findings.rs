@@ -53,6 +53,11 @@ impl<'a> Findings<'a> {
         Ok(Section { it: self }.render()?)
     }
 
+    /// A long list starts folded, unless it is the first.
+    fn is_open(&self, findings: &[Finding]) -> bool {
+        findings.len() <= 12 || findings[0].kind == self.all[0].kind
+    }
+
     fn shown_files(&self, finding: &'a Finding) -> Vec<&'a Path> {
         finding
             .files

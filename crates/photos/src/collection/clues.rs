@@ -28,7 +28,7 @@ pub(super) fn from_names(listed: &[Listed], specimens: &mut [Option<Specimen>]) 
     let open: Vec<usize> = (0..listed.len())
         .filter(|&index| specimens[index].is_none())
         .collect();
-    let plain = |index: usize| listed[index].place.name.without_suffix();
+    let plain = |index: usize| listed[index].place.name.without_sure_counter();
     let bare = |index: usize| listed[index].place.name.without_counter();
     // Beside KM12_2 and KM12_3, the 12 of KM12 is no counter.
     let stems: HashSet<String> = open
@@ -235,11 +235,14 @@ fn adopt(
     if 2 * swallowed.len() >= touched.len() {
         return false;
     }
+    // A class may have a single thin section, but then its name has a number.
+    let is_sound =
+        |group: &Group| !swallowed.contains(class(group)) || group.name.contains(char::is_numeric);
     // A guess that joins only a few photos says nothing of the rest, which other clues may yet join.
     let is_the_rule = 2 * joining().count() > groups.len();
     for Group { name, photos, .. } in groups
         .iter()
-        .filter(|group| is_the_rule || group.photos.len() > 1)
+        .filter(|group| is_sound(group) && (is_the_rule || group.photos.len() > 1))
     {
         let specimen = Specimen {
             key: photos[0].to_string(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::classes::Label;
 use super::frame::Frame;
-use super::name::Name;
+use super::name::{NEEDS_POLARS, Name};
 use super::specimens::{Source, Specimen};
 use super::{Listed, Listing};
 use crate::text::{counted, fold, some_of};
@@ -99,9 +99,10 @@ fn place(file: &Path, root: &Path) -> Place {
     let below = file.strip_prefix(root).ok().and_then(Path::parent);
     for folder in below.map(names).unwrap_or_default() {
         let name = Name::new(&folder);
-        // Two letters alone, such as CL or PL, are also the codes of soils and minerals.
-        let is_frame = name.tokens.is_empty() && name.frame != Frame::default() && folder.len() > 2
-            || name.tokens.is_empty() && name.frame.magnification.is_some();
+        // CL and PL are also codes of soils and minerals, and "cross" a kind of bedding.
+        let may_be_class = folder.len() == 2 || NEEDS_POLARS.contains(&fold(&folder).as_str());
+        let is_frame = name.tokens.is_empty()
+            && (name.frame.magnification.is_some() || name.frame.light.is_some() && !may_be_class);
         match Part::named(&folder) {
             Some(part) => place.part = Some(part),
             None if is_frame => place.frame = place.frame.or(name.frame),

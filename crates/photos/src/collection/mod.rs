@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use frame::{Light, Magnification};
 
 use crate::copies::find_copies;
-use crate::fingerprint::Index;
+use crate::fingerprint::{Index, Tolerance};
 use crate::survey::{Survey, survey};
 use crate::text::{counted, some_of};
 use crate::{Error, Fingerprint, Part, PhotoCache, Unreadable, find_photos};
@@ -187,7 +187,7 @@ impl Collection {
         let index = Index::new(fingerprints);
         let is_seen = |&entry: &usize| {
             !index
-                .resembling(&self.entries[entry].fingerprint)
+                .resembling(&self.entries[entry].fingerprint, Tolerance::STRICT)
                 .is_empty()
         };
         self.entries_by_specimen()

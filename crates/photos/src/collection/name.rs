@@ -30,6 +30,8 @@ const FRAME_WORDS: [&str; 20] = [
     "closeup",
     "overview",
 ];
+/// Words that name a light only at a name's end, or before a word such as "polars".
+pub(super) const NEEDS_POLARS: [&str; 4] = ["plane", "parallel", "cross", "crossed"];
 /// Words that come before a frame's number.
 const COUNTER_WORDS: [&str; 17] = [
     "img", "image", "images", "photo", "foto", "pic", "picture", "dsc", "dscn", "dscf", "pxl",
@@ -112,7 +114,7 @@ pub(super) fn written(tokens: &[Token]) -> String {
 pub(super) struct Name {
     pub tokens: Vec<Token>,
     /// How many tokens came before the first that was dropped.
-    head: usize,
+    pub head: usize,
     pub frame: Frame,
 }
 
@@ -151,8 +153,8 @@ impl Name {
         }
     }
 
-    /// The name without its frame counter, taking its last number to be one.
-    pub fn without_counter(&self) -> &[Token] {
+    /// The name without a counter that its place gives away: after the light, or after "IMG".
+    pub fn without_sure_counter(&self) -> &[Token] {
         let (head, tail) = self.tokens.split_at(self.head);
         if head.iter().any(Token::is_number)
             && !tail.is_empty()
@@ -161,10 +163,23 @@ impl Name {
             return head;
         }
         match self.without_suffix() {
-            [rest @ .., word, number]
-                if number.is_number()
-                    && (word.is_stock_word()
-                        || word.is_letter() && number.is_joined && !word.is_joined) =>
+            [rest @ .., word, number] if word.is_stock_word() && number.is_number() => rest,
+            tokens => tokens,
+        }
+    }
+
+    /// The name without its frame counter, taking its last number to be one if nothing else is.
+    pub fn without_counter(&self) -> &[Token] {
+        let sure = self.without_sure_counter();
+        match self.without_suffix() {
+            tokens
+                if sure.len() < tokens.len()
+                    || sure.len() == self.head && self.head < self.tokens.len() =>
+            {
+                sure
+            }
+            [rest @ .., letter, number]
+                if letter.is_letter() && !letter.is_joined && number.is_joined =>
             {
                 rest
             }
@@ -180,7 +195,9 @@ fn describes_frame(all: &[Token], at: usize) -> Option<(usize, Frame)> {
     let next = all.get(at + 1);
     // At the start of a longer name, two letters are more likely a locality's code.
     let may_be_code = at == 0 && word.len() == 2 && next.is_some();
-    if let Some(light) = Light::named(word).filter(|_| !may_be_code) {
+    let may_be_rock = NEEDS_POLARS.contains(&word)
+        && next.is_some_and(|next| !next.is_number() && !FRAME_WORDS.contains(&next.text.as_str()));
+    if let Some(light) = Light::named(word).filter(|_| !may_be_code && !may_be_rock) {
         return Some((
             1,
             Frame {

@@ -10,6 +10,7 @@ use tiff::{ColorType, TiffError};
 use super::raster::{Channels, Raster, narrow};
 use super::{DecodeError, camera, check_size, orientation};
 
+const PREVIEW: u32 = 1;
 const PALETTE: u16 = 3;
 const BLACK_IS_ZERO: u8 = 1;
 const PREMULTIPLIED_ALPHA: u16 = 1;
@@ -20,6 +21,13 @@ type Reader<'a> = Decoder<Cursor<&'a [u8]>>;
 pub(super) fn decode(bytes: &[u8]) -> Result<Raster, DecodeError> {
     let mut tags = Decoder::new(Cursor::new(bytes))?;
     let size = check_size(tags.dimensions()?)?;
+    if tags
+        .get_tag_u32(Tag::NewSubfileType)
+        .is_ok_and(|kind| kind & PREVIEW != 0)
+        && tags.get_tag(Tag::SubIfd).is_ok()
+    {
+        return Err(DecodeError::Unsupported("it is a camera's raw file".into()));
+    }
     let mut readable = Cow::Borrowed(bytes);
     let mut palette = None;
     if tags.find_tag_unsigned(Tag::PhotometricInterpretation)? == Some(PALETTE) {
@@ -75,7 +83,9 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Raster, DecodeError> {
         .find_tag(Tag::ExifDirectory)
         .is_ok_and(|tag| tag.is_some());
     Ok(Raster {
-        profile: tags.get_tag_u8_vec(Tag::IccProfile).ok(),
+        profile: tags
+            .find_tag(Tag::IccProfile)?
+            .and_then(|profile| profile.into_u8_vec().ok()),
         orientation: orientation(tags.get_tag_u32(Tag::Orientation).unwrap_or(1)),
         shot: has_exif.then(|| camera::read(bytes)?.1).flatten(),
         ..Raster::new(size, channels, samples)

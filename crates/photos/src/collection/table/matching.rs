@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use crate::collection::folders::{Place, names};
-use crate::collection::name::{self, Name, Token};
+use crate::collection::name::{self, Token};
 use crate::collection::specimens::Rule;
 use crate::find::is_photo_extension;
 use crate::text::fold;
@@ -53,13 +53,13 @@ impl<'a> Photos<'a> {
                 .rev()
                 .map(|folder| specimen_key(folder))
                 .collect(),
-            parts_of_name: match rule.capture(place) {
-                Some(captured) => [specimen_key(&captured)]
-                    .into_iter()
-                    .chain(windows(&place.name.tokens))
-                    .collect(),
-                None => windows(&place.name.tokens),
-            },
+            parts_of_name: (rule
+                .capture(place)
+                .iter()
+                .map(|captured| specimen_key(captured)))
+            .chain(beginnings(place))
+            .chain(windows(&place.name.tokens))
+            .collect(),
         };
         let file_names = places
             .iter()
@@ -185,7 +185,17 @@ fn split_path(path: &str) -> Vec<String> {
 
 /// Spreadsheets write specimen 023 as 23 or as 23.0.
 pub(super) fn specimen_key(cell: &str) -> String {
-    name::key(&Name::new(cell.strip_suffix(".0").unwrap_or(cell)).tokens)
+    name::key(&name::tokens(cell.strip_suffix(".0").unwrap_or(cell)))
+}
+
+/// The starts of a name that reach into its frame's words, longest first: `KM1 top` may have a row.
+fn beginnings(place: &Place) -> Vec<String> {
+    let all = name::tokens(&place.stem());
+    let is_whole = |&length: &usize| all[length..].iter().take(2).all(|next| next.text != "x");
+    let lengths = (place.name.head.max(1) + 1..=all.len())
+        .rev()
+        .filter(is_whole);
+    lengths.map(|length| name::key(&all[..length])).collect()
 }
 
 /// The runs of a name's tokens that may be a specimen, longest first.

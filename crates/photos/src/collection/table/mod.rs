@@ -48,7 +48,13 @@ pub(super) fn label(
         .into_iter()
         .filter_map(|(file, places)| Some((file?, places)))
     {
+        let way_out = if settings.labels.is_none() {
+            ". To take labels from the folders instead, rename this file"
+        } else {
+            ""
+        };
         open(&file, &Photos::new(&places, rule))
+            .map_err(|problem| problem + way_out)
             .and_then(|table| apply(&table, &file, places, settings.level.as_deref(), listing))
             .map_err(|problem| Error::Table { file, problem })?;
     }

@@ -96,6 +96,8 @@ fn rows(range: &Range<Data>, merged: &[calamine::Dimensions]) -> Vec<Row> {
 /// Splits at the separator that brings out the most known headings, or else the most rows.
 fn delimited(text: &str) -> Sheet {
     const SAMPLE: usize = 50;
+    // A space after the separator would hide the quotes of the next cell from the reader.
+    let text = text.replace(", \"", ",\"").replace("; \"", ";\"");
     let split = |separator: u8| {
         let mut reader = csv::ReaderBuilder::new();
         reader
@@ -109,7 +111,7 @@ fn delimited(text: &str) -> Sheet {
             .flatten()
             .map(|record| Row {
                 number: record.position().map_or(0, csv::Position::line),
-                cells: record.iter().map(unquote).collect(),
+                cells: record.iter().map(tidy).collect(),
             })
     };
     let merit = |separator: &u8| {
@@ -131,14 +133,4 @@ fn delimited(text: &str) -> Sheet {
         name: String::new(),
         rows: split(separator).collect(),
     }
-}
-
-/// A space after the separator hides the quotes of the next cell from the CSV reader.
-fn unquote(cell: &str) -> String {
-    let cell = cell.trim();
-    tidy(
-        cell.strip_prefix('"')
-            .and_then(|cell| cell.strip_suffix('"'))
-            .unwrap_or(cell),
-    )
 }

@@ -1,0 +1,12 @@
+//! The crate as its callers meet it: files on disk in, photos, collections and views out.
+
+mod audit;
+mod copies;
+mod decoding;
+mod layouts;
+mod specimens;
+mod splits;
+mod support;
+mod tables;
+mod tiles;
+mod views;
