@@ -1,8 +1,10 @@
 //! The program as its users meet it: flags in, files and text out.
 
+mod audit;
 mod demo;
 mod evaluate;
 mod explain;
 mod predict;
 mod support;
+mod tiles;
 mod train;

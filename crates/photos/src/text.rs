@@ -2,9 +2,16 @@
 
 use unicode_normalization::UnicodeNormalization;
 
+fn is_blank(c: char) -> bool {
+    c.is_whitespace() || c.is_control() || matches!(c, '\u{200b}' | '\u{feff}')
+}
+
 /// A name as it is shown: composed, with single spaces and none at the ends.
 pub(crate) fn tidy(name: &str) -> String {
-    let words: Vec<&str> = name.split_whitespace().collect();
+    let words: Vec<&str> = name
+        .split(is_blank)
+        .filter(|word| !word.is_empty())
+        .collect();
     words.join(" ").nfc().collect()
 }
 
@@ -13,10 +20,11 @@ pub(crate) fn lower(name: &str) -> String {
     name.nfkc().flat_map(char::to_lowercase).collect()
 }
 
-/// A key that is equal for names that differ only in case, spaces or Unicode form.
+/// A key that is equal for names that differ only in case, spaces, Unicode form or a final stop.
 pub fn fold(name: &str) -> String {
     let mut key = lower(name);
-    key.retain(|c| !c.is_whitespace() && !matches!(c, '\u{200b}' | '\u{feff}'));
+    key.retain(|c| !is_blank(c));
+    key.truncate(key.trim_end_matches('.').len());
     key
 }
 

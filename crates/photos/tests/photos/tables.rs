@@ -73,6 +73,19 @@ fn rows_may_be_specimens_found_in_names() {
 }
 
 #[test]
+fn rows_that_are_whole_names_leave_specimens_to_the_clues() {
+    for heading in ["id", "Sample"] {
+        let rows = "TS1_PPL,Tuff\nTS1_XPL,Tuff\0\nTS2_PPL,Tuff.\nTS2_XPL,Tuff\n";
+        let collection = read(
+            &["TS{1,2}_{PPL,XPL}.jpg"],
+            &format!("{heading},label\n{rows}"),
+        );
+        assert_eq!(collection.classes, ["Tuff"]);
+        assert_eq!(collection.specimens, ["TS1", "TS2"]);
+    }
+}
+
+#[test]
 fn a_frame_counter_is_never_taken_for_a_specimen_number() {
     let table = "Sample,Rock name\n1,Tuff\n2.0,Coal\n10,Marl\n";
     let collection = read(&["sample_{01,02,99}_10X_PP_{1,2}.jpg"], table);
@@ -142,6 +155,14 @@ fn what_is_unclear_is_refused_with_the_choices() {
     assert_says(
         &refusal(photos, b"file,label\na.jpg,Gr\xe8s\n"),
         &["row 2", "CSV UTF-8"],
+    );
+    assert_says(
+        &refusal(photos, "file,family,label\na.jpg,igneous,\n"),
+        &["\"label\" is empty"],
+    );
+    assert_says(
+        &refusal(photos, "file,label\na.jpg,Shale, black\n"),
+        &["row 2", "quotes"],
     );
     assert_says(&refusal(photos, "file,label\n"), &["labels.csv", "no rows"]);
     assert_says(

@@ -128,19 +128,19 @@ impl Table {
 
     /// The column that holds the most detailed labels, if it is clear which that is.
     pub fn label_column(&self) -> Option<usize> {
-        let is_other = |&column: &usize| {
-            column != self.key && self.rows.iter().any(|row| !row.cell(column).is_empty())
-        };
         let by_role = |role| columns_with(&self.headings, role);
+        let mut unknown = by_role(None);
+        unknown.retain(|&column| self.rows.iter().any(|row| !row.cell(column).is_empty()));
         let tiers = [
             self.named("label"),
             by_role(Some(Role::Label)),
             by_role(Some(Role::LooseLabel)),
+            unknown,
         ];
-        let tiers = tiers
-            .into_iter()
-            .chain([[by_role(None), by_role(Some(Role::Family))].concat()]);
-        let mut tiers = tiers.map(|tier| tier.into_iter().filter(is_other).collect::<Vec<_>>());
+        let mut tiers = tiers.into_iter().map(|mut tier| {
+            tier.retain(|&column| column != self.key);
+            tier
+        });
         match tiers.find(|tier| !tier.is_empty())?.as_slice() {
             &[column] => Some(column),
             _ => None,
@@ -239,6 +239,15 @@ fn split_heading(mut rows: Vec<Row>, photos: &Photos) -> Result<(Vec<String>, Ve
         .map(|row| used(&row.cells))
         .max()
         .ok_or("it has no rows")?;
+    if let Some(row) = rows
+        .iter()
+        .find(|row| heading.is_some() && used(&row.cells) > headings.len())
+    {
+        return Err(format!(
+            "row {} has more cells than there are headings; put quotes around any text that holds the separator",
+            row.number
+        ));
+    }
     if width > MAX_COLUMNS {
         return Err(format!(
             "it has {width} columns, over the limit of {MAX_COLUMNS}"

@@ -84,12 +84,24 @@ impl<'a> Photos<'a> {
 
     /// Reads the cells as files if they or their heading say so, and else as specimens.
     pub fn match_cells(&self, cells: &[&str], is_file_column: bool) -> Matches {
+        let files = Matches {
+            rows: self.match_files(cells),
+            names_files: true,
+        };
         if is_file_column || cells.iter().any(|cell| has_photo_extension(cell)) {
-            return Matches {
-                rows: self.match_files(cells),
-                names_files: true,
-            };
+            return files;
         }
+        // A row for each photo says nothing of specimens, whatever its heading.
+        let specimens = self.match_specimens(cells);
+        let rows_used: HashSet<&usize> = files.rows.iter().flatten().collect();
+        if rows_used.len() >= files.count() && files.count() >= specimens.count() {
+            files
+        } else {
+            specimens
+        }
+    }
+
+    fn match_specimens(&self, cells: &[&str]) -> Matches {
         let rows = rows_by_key(cells.iter().map(|cell| [specimen_key(cell)]));
         let first = |keys: &[String]| keys.iter().find_map(|key| rows.get(key));
         let in_folders = self

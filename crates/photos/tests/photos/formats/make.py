@@ -4,6 +4,7 @@ Needs Pillow, pillow-heif, tifffile, imagecodecs and NumPy. The files are commit
 """
 
 from pathlib import Path
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -11,18 +12,20 @@ import pillow_heif
 import tifffile
 from PIL import Image, ImageCms
 
+Samples = Any  # A NumPy array, whose package CI does not install.
+
 HERE = Path(__file__).parent
 ORIENTATION = 274
 
 
-def draw():
-    """Smooth, with no symmetry, so that a wrong turn or channel shows and a codec's loss does not."""
+def draw() -> Samples:
+    """Smooth, so that codecs lose little, and with no symmetry, so that a wrong turn shows."""
     y, x = np.mgrid[0:24, 0:40]
     blob = np.exp(-((x - 10) ** 2 + (y - 7) ** 2) / 60)
     return np.dstack([40 + 5 * x, 60 + 6 * y, 40 + 180 * blob]).astype(np.uint8)
 
 
-def save_with_pillow(rgb):
+def save_with_pillow(rgb: Samples) -> None:
     picture = Image.fromarray(rgb)
     picture.save(HERE / "reference.png")
     picture.save(HERE / "exact.bmp")
@@ -46,12 +49,12 @@ def save_with_pillow(rgb):
     on_its_side.save(HERE / "exact-turned.webp", exif=exif, lossless=True)
 
 
-def save_with_tifffile(rgb):
-    def save(name, samples, **options):
+def save_with_tifffile(rgb: Samples) -> None:
+    def save(name: str, samples: Samples, **options: object) -> None:
         options = {"photometric": "rgb", "compression": "deflate", **options}
         tifffile.imwrite(HERE / name, samples, metadata=None, **options)
 
-    def widened(bits):
+    def widened(bits: int) -> Samples:
         return np.round(rgb / 255 * (2**bits - 1)).astype(np.uint16)
 
     save("exact-lzw.tif", rgb, compression="lzw", predictor=True)
@@ -75,7 +78,7 @@ def save_with_tifffile(rgb):
     save("grey-inverted.tif", 255 - grey, photometric="miniswhite")
 
 
-def save_with_profile(rgb):
+def save_with_profile(rgb: Samples) -> None:
     """Colours converted by Little CMS to a wide gamut, with the profile that undoes it."""
     wide = imagecodecs.cms_profile("adobergb")
     source, target = ImageCms.createProfile("sRGB"), ImageCms.core.profile_frombytes(wide)
