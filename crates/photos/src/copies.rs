@@ -78,22 +78,25 @@ fn is_copy(this: &Entry, turn: Turn, other: &Entry) -> bool {
         && !differ_somewhere(&this, &other)
 }
 
-/// Whether the details are unrelated in some window, as are two small rocks on one table.
+/// Whether the details are unrelated over a patch, as are two small rocks on one table.
 fn differ_somewhere(a: &[f32], b: &[f32]) -> bool {
     const WINDOW: usize = 8;
     /// Detail fainter than this, in grey levels, may be a codec's.
     const FAINT: f32 = 1.0;
     const UNRELATED: f32 = 0.15;
+    /// A watermark may spoil this many windows, which overlap by half.
+    const SPARED: usize = 2;
     let window = |values: &[f32], corner: usize| -> [f32; WINDOW * WINDOW] {
         std::array::from_fn(|cell| values[corner + cell / WINDOW * MINIATURE + cell % WINDOW])
     };
     let starts = || (0..=MINIATURE - WINDOW).step_by(WINDOW / 2);
-    starts()
+    let unrelated = starts()
         .flat_map(|y| starts().map(move |x| y * MINIATURE + x))
-        .any(|corner| {
+        .filter(|&corner| {
             let (a, b) = (window(a, corner), window(b, corner));
             size(&a).min(size(&b)) > FAINT * a.len() as f32 && correlation(&a, &b) < UNRELATED
-        })
+        });
+    unrelated.count() > SPARED
 }
 
 /// Of square roots, so that a few strong edges do not decide alone.

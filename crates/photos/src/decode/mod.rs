@@ -97,10 +97,10 @@ pub enum DecodeError {
     #[error("this kind of image cannot be read ({0}); save it as an RGB TIFF, PNG or JPEG")]
     Unsupported(String),
     #[error(
-        "its header claims {0} × {1} pixels, over the limit of {limit} megapixels; shrink or crop it",
+        "its header claims {0} pixels, over the limit of {limit} megapixels; shrink or crop it",
         limit = MAX_PIXELS / 1_000_000
     )]
-    TooLarge(u32, u32),
+    TooLarge(String),
 }
 
 impl From<ImageError> for DecodeError {
@@ -108,6 +108,7 @@ impl From<ImageError> for DecodeError {
         match error {
             // The bytes are in memory, so reading fails only at their end.
             ImageError::IoError(_) => Self::Truncated,
+            ImageError::Limits(_) => Self::TooLarge("far too many".into()),
             ImageError::Unsupported(error) => Self::Unsupported(error.to_string()),
             error => Self::Damaged(error.to_string()),
         }
@@ -202,7 +203,7 @@ fn check_size((width, height): (u32, u32)) -> Result<(u32, u32), DecodeError> {
     match u64::from(width) * u64::from(height) {
         0 => Err(DecodeError::Damaged("it has no pixels".into())),
         1..=MAX_PIXELS => Ok((width, height)),
-        _ => Err(DecodeError::TooLarge(width, height)),
+        _ => Err(DecodeError::TooLarge(format!("{width} × {height}"))),
     }
 }
 
