@@ -25,7 +25,8 @@ pub struct Explain {
     /// The class to find evidence for [default: each photo's answer]
     #[arg(long, value_name = "NAME|all")]
     class: Option<String>,
-    /// The layer to read, by timm's name for it, such as blocks.4 [default: the last block]
+    /// The layer to read, by timm's name for it, such as blocks.4 [default: the last block, or
+    /// the one that the model's recipe named]
     #[arg(long)]
     layer: Option<String>,
     /// Also write each heatmap as a float32 .npy

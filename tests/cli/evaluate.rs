@@ -98,6 +98,13 @@ fn accuracy_is_given_by_light_and_magnification() {
 }
 
 #[test]
-fn it_does_not_write_over_a_runs_report() {
+fn it_writes_over_nothing_but_an_earlier_evaluation() {
+    let desk = Desk::new();
+    desk.draw_collection("new", 800, 1);
+    desk.write("mine/predictions.csv", "file,label");
+    desk.fails("evaluate MODEL new -o mine", "choose another folder");
+    for _ in 0..2 {
+        desk.run("evaluate MODEL new -o out");
+    }
     trained().fails("evaluate run photos -o run", "choose another folder");
 }

@@ -25,9 +25,7 @@ fn heatmaps_point_at_the_grain_that_gives_the_class_away() {
             )
         })
         .collect();
-    let result = desk
-        .run("explain MODEL new -o why --raw --json --layer blocks.2")
-        .json();
+    let result = desk.run("explain MODEL new -o why --raw --json").json();
     let on_grain = result["photos"]
         .as_array()
         .unwrap()
@@ -82,7 +80,9 @@ fn a_wrong_name_lists_the_right_ones() {
     desk.is_misuse(&format!("{explain} --layer logits"), "cannot show where");
     desk.is_misuse(&format!("{explain} --method lime"), "grad-cam");
     let result = desk
-        .run(&format!("{explain} --class OLIVINE --json"))
+        .run(&format!(
+            "{explain} --class OLIVINE --layer blocks.5.2.conv_dw --json"
+        ))
         .json();
     assert_eq!(result["photos"][0]["heatmaps"][0]["class"], "Olivine");
 }

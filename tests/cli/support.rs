@@ -174,7 +174,7 @@ pub fn trained() -> &'static Desk {
         let desk = Desk::with_photos(10);
         desk.write(
             "recipe.toml",
-            "weights = 'none'\nsize = 64\nmin_area = 0.6\nbatch = 12\nlr = 0.002",
+            "weights = 'none'\nsize = 64\nmin_area = 0.6\nbatch = 12\nlr = 0.002\nheatmap_layer = 'blocks.2'",
         );
         desk.run("train photos -o run --recipe recipe.toml --epochs 25 --split 6:2:2 --tiles 0");
         desk

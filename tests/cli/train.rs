@@ -214,6 +214,10 @@ fn what_cannot_be_trained_says_why_and_leaves_nothing_behind() {
         "the nearest is \"epochs\"",
     );
     desk.fails("train photos -o typo.toml/run", "cannot write typo.toml");
+    desk.fails(
+        &format!("train photos -o run {BRIEFLY} --split 1:0:0 --lr 1e39"),
+        "diverged",
+    );
     desk.is_misuse("train photos -o run --epochs 0", "from 1 to");
     desk.is_misuse("train photos -o run --lr -1", "must be above 0");
     desk.is_misuse("train photos -o run --arch alexnet", "efficientnet-b0");

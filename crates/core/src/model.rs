@@ -27,6 +27,8 @@ pub struct Card {
     pub classes: Vec<String>,
     pub views: ViewSettings,
     pub normalization: Normalization,
+    /// The layer that its heatmaps read by default.
+    pub heatmap_layer: String,
     /// Whether it learned from photos drawn by a program.
     pub synthetic: bool,
     /// Of the photos that shaped it: the training and validation parts.

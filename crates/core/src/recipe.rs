@@ -39,6 +39,8 @@ pub struct Recipe {
     pub min_area: f64,
     pub flip: bool,
     pub rotate: bool,
+    /// A layer's name, or `last-block`.
+    pub heatmap_layer: String,
 }
 
 /// The keys that flags can set.
@@ -118,6 +120,14 @@ impl Recipe {
             min_area: self.min_area as f32,
             flip: self.flip,
             rotate: self.rotate,
+        }
+    }
+
+    /// The name of the layer that the model's heatmaps read by default.
+    pub fn layer(&self) -> &str {
+        match self.heatmap_layer.as_str() {
+            "last-block" => self.arch.evidence_layer(),
+            layer => layer,
         }
     }
 

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use lithoscope_core::Precision;
 use lithoscope_photos::CollectionSettings;
-use lithoscope_report::figures;
 use lithoscope_report::words::{counted, some_of};
 use serde::{Deserialize, Serialize};
 
-use crate::run_folder::{MODEL, REPORT, figure_path, open_model};
+use crate::run_folder::{METRICS, MODEL, REPORT, open_model, score_files};
 use crate::scoring::Test;
 use crate::{Error, LeftOut, Observer, Result, Scores, output, reading};
 
@@ -97,9 +96,7 @@ pub fn evaluate(settings: &EvaluateSettings, observer: Observer) -> Result<Evalu
         observer,
     )?;
     if let Some(folder) = &settings.output {
-        figures::NAMES
-            .iter()
-            .try_for_each(|name| output::remove_if_there(&figure_path(folder, name)))?;
+        score_files(folder).try_for_each(|file| output::remove_if_there(&file))?;
         scored.save(folder, &reading::title(&settings.photos), None)?;
     }
     let report = settings
@@ -112,12 +109,17 @@ pub fn evaluate(settings: &EvaluateSettings, observer: Observer) -> Result<Evalu
     })
 }
 
+/// An earlier evaluation may be replaced, and nothing else.
 fn prepare(folder: &Path) -> Result<()> {
-    if folder.join(MODEL).exists() {
-        return Err(Error::Occupied {
-            folder: folder.to_owned(),
-            what: "a run with its own report",
-        });
-    }
-    output::create_folder(folder)
+    let what = if folder.join(MODEL).exists() {
+        "a run with its own report"
+    } else if !folder.join(METRICS).exists() && score_files(folder).any(|file| file.exists()) {
+        "another report or table of the same name"
+    } else {
+        return output::create_folder(folder);
+    };
+    Err(Error::Occupied {
+        folder: folder.to_owned(),
+        what,
+    })
 }

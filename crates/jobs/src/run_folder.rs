@@ -40,6 +40,14 @@ pub(crate) fn figure_path(folder: &Path, name: &str) -> PathBuf {
     folder.join("figures").join(name).with_extension("svg")
 }
 
+/// What an evaluation writes, and a run too.
+pub(crate) fn score_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let files = [METRICS, PREDICTIONS, REPORT].map(|name| folder.join(name));
+    files
+        .into_iter()
+        .chain(figures::NAMES.map(|name| figure_path(folder, name)))
+}
+
 /// Held for the length of a training.
 pub(crate) struct RunFolder<'a> {
     path: &'a Path,
@@ -69,13 +77,9 @@ impl<'a> RunFolder<'a> {
     }
 
     /// The model first.
-    fn files(&self) -> impl Iterator<Item = PathBuf> + use<'a> {
-        let path = self.path;
-        let files = [MODEL, REPORT, METRICS, PREDICTIONS, RECIPE, HISTORY, SPLIT]
-            .map(|name| path.join(name));
-        files
-            .into_iter()
-            .chain(figures::NAMES.map(|name| figure_path(path, name)))
+    fn files(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        let records = [MODEL, RECIPE, HISTORY, SPLIT].map(|name| self.path.join(name));
+        records.into_iter().chain(score_files(self.path))
     }
 
     /// Saves the model, and clears away all that described an earlier one.

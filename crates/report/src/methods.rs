@@ -18,7 +18,7 @@ pub(crate) fn paragraph(assessment: &Assessment, training: &Training) -> String 
         augmentation(recipe),
         selection(history),
         views(recipe),
-        results(assessment),
+        results(assessment, recipe),
     ];
     sentences.join(" ").trim_end().to_owned()
 }
@@ -176,7 +176,7 @@ fn views(recipe: &Recipe) -> String {
     format!("A photo's class probabilities {photo}; a specimen's are the mean over its photos.")
 }
 
-fn results(assessment: &Assessment) -> String {
+fn results(assessment: &Assessment, recipe: &Recipe) -> String {
     let Some(evaluation) = assessment.evaluation else {
         return String::new();
     };
@@ -184,9 +184,10 @@ fn results(assessment: &Assessment) -> String {
     format!(
         "On the test part, scored once, accuracy was {} per photo (95% Wilson interval {low} to \
          {high}, adjusted for clustering by specimen; macro F1 {}) and {} per specimen. Heatmaps \
-         are Grad-CAM on the network's last block.",
+         are Grad-CAM on the layer {}.",
         percent(evaluation.photos.accuracy),
         score(evaluation.photos.macro_f1),
         percent(evaluation.specimens.accuracy),
+        recipe.layer(),
     )
 }

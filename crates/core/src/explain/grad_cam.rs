@@ -39,6 +39,7 @@ mod tests {
                 tiles: Tiling::Whole,
             },
             normalization: architecture.settings(2).normalization,
+            heatmap_layer: architecture.evidence_layer().into(),
             synthetic: false,
             fingerprints: Vec::new(),
         };

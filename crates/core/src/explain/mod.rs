@@ -71,9 +71,9 @@ pub struct Explainer<'a> {
 }
 
 impl<'a> Explainer<'a> {
-    /// With no `layer`, the architecture's last block.
+    /// With no `layer`, the one that the model names.
     pub fn new(model: &'a Model, layer: Option<&'a str>) -> Result<Self> {
-        let usual = model.card().architecture.evidence_layer();
+        let usual = model.card().heatmap_layer.as_str();
         let layer = layer.unwrap_or(usual);
         let shape = model.executor().graph().shape_of(layer);
         let shape = shape.map_err(|unknown| Error::Setting(unknown.to_string()))?;

@@ -65,6 +65,7 @@ impl Training<'_> {
                 .arch
                 .settings(self.collection.classes.len())
                 .normalization,
+            heatmap_layer: self.recipe.layer().to_owned(),
             synthetic: self.synthetic,
             fingerprints: train
                 .iter()
@@ -77,6 +78,7 @@ impl Training<'_> {
             stochastic_depth: self.recipe.stochastic_depth as f32,
             ..card.graph_settings()
         })?;
+        graph.find(&card.heatmap_layer)?;
         let start = starting_weights(self.recipe, &graph, observer)?;
         let trainer = Trainer {
             recipe: self.recipe,
@@ -86,7 +88,25 @@ impl Training<'_> {
             observer,
         };
         let (weights, history) = trainer.run(start)?;
-        Ok((Model::new(card, &weights, self.precision)?, history))
+        // No loss follows the last step, so only an answer shows that it did not diverge.
+        let diverged = Error::Diverged {
+            epoch: history.kept,
+            lr: self.recipe.lr,
+        };
+        let model = Model::new(card, &weights, self.precision);
+        match model.and_then(|model| self.try_out(model, train[0])) {
+            Err(Error::NonFiniteScores | Error::Network(network::Error::WrongWeights(_))) => {
+                Err(diverged)
+            }
+            model => Ok((model?, history)),
+        }
+    }
+
+    fn try_out(&self, model: Model, entry: &Entry) -> Result<Model> {
+        model
+            .predict(&[&entry.file], self.cache)
+            .try_for_each(|answer| answer.map(drop))?;
+        Ok(model)
     }
 
     fn entries(&self, part: Part) -> Vec<&Entry> {

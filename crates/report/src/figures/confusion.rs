@@ -38,7 +38,7 @@ pub(crate) fn confusion(metrics: &Metrics) -> Result<Figure> {
     let classes: Vec<String> = metrics
         .classes
         .keys()
-        .map(|name| shortened(name, 30))
+        .map(|name| shortened(name, 36))
         .collect();
     let cell = (400 / classes.len() / 2 * 2).clamp(22, 64);
     let mut cells = Vec::new();

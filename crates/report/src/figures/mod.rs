@@ -104,7 +104,7 @@ pub(crate) fn roc(roc: &Roc, classes: &[String], macro_auc: Option<f64>) -> Resu
         points: thinned(curve),
     };
     let labelled =
-        |name: &str, auc: Option<f64>| Some(format!("{} ({})", shortened(name, 22), score(auc)));
+        |name: &str, auc: Option<f64>| Some(format!("{} ({})", shortened(name, 32), score(auc)));
 
     let curves = classes.iter().zip(&roc.classes);
     let curves: Vec<_> = curves
