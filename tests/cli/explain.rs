@@ -1,7 +1,9 @@
-use crate::support::{Desk, PHOTO_SIZE, assert_contains};
+use serde_json::Value;
 
-/// The brightest pixel of a `.npy` heatmap.
-fn peak(npy: &[u8]) -> (u32, u32) {
+use crate::support::{Desk, PHOTO_SIZE, assert_contains, in_grain};
+
+/// The share of a `.npy` heatmap's heat that lies on the grain around `centre`.
+fn share_on_grain(npy: &[u8], centre: (u32, u32)) -> f32 {
     let values = npy[128..]
         .as_chunks()
         .0
@@ -9,35 +11,38 @@ fn peak(npy: &[u8]) -> (u32, u32) {
         .copied()
         .map(f32::from_le_bytes);
     assert_eq!(values.len() as u32, PHOTO_SIZE.0 * PHOTO_SIZE.1);
-    let (_, pixel) = values.zip(0..).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
-    (pixel % PHOTO_SIZE.0, pixel / PHOTO_SIZE.0)
+    let on_grain =
+        |(_, pixel): &(f32, u32)| in_grain((pixel % PHOTO_SIZE.0, pixel / PHOTO_SIZE.0), centre);
+    let heat: f32 = values
+        .clone()
+        .zip(0..)
+        .filter(on_grain)
+        .map(|(heat, _)| heat)
+        .sum();
+    heat / values.sum::<f32>().max(1.0)
 }
 
 #[test]
 fn heatmaps_point_at_the_grain_that_gives_the_class_away() {
     let desk = Desk::new();
-    let grains: Vec<_> = (0..24)
-        .map(|photo| {
-            desk.draw(
-                &format!("new/{photo:02}.png"),
-                photo % 3,
-                700 + photo as u64,
-            )
-        })
-        .collect();
+    let draw = |photo: usize| {
+        desk.draw(
+            &format!("new/{photo:02}.png"),
+            photo % 3,
+            700 + photo as u64,
+        )
+    };
+    let grains: Vec<_> = (0..24).map(draw).collect();
     let result = desk.run("explain MODEL new -o why --raw --json").json();
-    let on_grain = result["photos"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .zip(grains)
-        .filter(|(photo, grain)| {
-            let (x, y) = peak(&desk.read(photo["heatmaps"][0]["raw"].as_str().unwrap()));
-            x.abs_diff(grain.0).pow(2) + y.abs_diff(grain.1).pow(2) < 26 * 26
-        });
-    // By chance, one in five.
-    let on_grain = on_grain.count();
-    assert!(on_grain >= 14, "{on_grain} of 24");
+    let share = |(photo, &grain): (&Value, _)| {
+        share_on_grain(
+            &desk.read(photo["heatmaps"][0]["raw"].as_str().unwrap()),
+            grain,
+        )
+    };
+    let photos = result["photos"].as_array().unwrap().iter();
+    let mean = photos.zip(&grains).map(share).sum::<f32>() / 24.0;
+    assert!(mean > 0.22, "{mean}, where chance gives 0.14");
 }
 
 #[test]

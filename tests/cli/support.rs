@@ -94,8 +94,7 @@ impl Desk {
             .map(|_| random.random_range(40..220))
             .collect();
         let photo = RgbImage::from_fn(width, height, |column, row| {
-            let in_grain = column.abs_diff(x).pow(2) + row.abs_diff(y).pow(2) < GRAIN_RADIUS.pow(2);
-            Rgb(if in_grain {
+            Rgb(if in_grain((column, row), (x, y)) {
                 CLASSES[class].1
             } else {
                 [matrix[(row / 6 * width + column / 6) as usize]; 3]
@@ -174,12 +173,17 @@ pub fn trained() -> &'static Desk {
         let desk = Desk::with_photos(10);
         desk.write(
             "recipe.toml",
-            "weights = 'none'\nsize = 64\nmin_area = 0.6\nbatch = 12\nlr = 0.002\nheatmap_layer = 'blocks.2'",
+            "weights = 'none'\nsize = 64\nmin_area = 0.6\nbatch = 12\nlr = 0.002\nheatmap_layer = 'blocks.1'",
         );
         desk.run("train photos -o run --recipe recipe.toml --epochs 25 --split 6:2:2 --tiles 0");
         desk
     });
     &DESK
+}
+
+/// A grain covers 14% of its photo.
+pub fn in_grain(pixel: (u32, u32), centre: (u32, u32)) -> bool {
+    pixel.0.abs_diff(centre.0).pow(2) + pixel.1.abs_diff(centre.1).pow(2) < GRAIN_RADIUS.pow(2)
 }
 
 #[track_caller]

@@ -3,18 +3,19 @@
 mod batches;
 mod history;
 mod schedule;
+mod start;
 mod validation;
 
 use std::ops::ControlFlow;
 use std::time::Instant;
 
 use lithoscope_network::{
-    self as network, CpuExecutor, Executor, Graph, GraphSettings, Hub, Precision, Update, Weights,
+    self as network, CpuExecutor, Executor, GraphSettings, Precision, Update, Weights,
 };
 use lithoscope_photos::{Collection, Entry, Part, PhotoCache, Split};
 
 use crate::metrics::likeliest;
-use crate::{Card, Error, Model, Recipe, Result, Start};
+use crate::{Card, Error, Model, Recipe, Result};
 use batches::Batches;
 pub use history::{Epoch, History};
 pub use schedule::Schedule;
@@ -79,7 +80,7 @@ impl Training<'_> {
             ..card.graph_settings()
         })?;
         graph.find(&card.heatmap_layer)?;
-        let start = starting_weights(self.recipe, &graph, observer)?;
+        let start = start::weights(self.recipe, &graph, observer)?;
         let trainer = Trainer {
             recipe: self.recipe,
             executor: Box::new(CpuExecutor::new(graph, &start, self.precision)?),
@@ -115,25 +116,6 @@ impl Training<'_> {
             .into_iter()
             .map(|index| &self.collection.entries[index])
             .collect()
-    }
-}
-
-fn starting_weights(recipe: &Recipe, graph: &Graph, observer: Observer) -> Result<Weights> {
-    match &recipe.weights {
-        Start::Random => Ok(Weights::random(graph, recipe.seed.into())),
-        Start::Pretrained => {
-            // A download runs to its end; the first step will notice a cancellation.
-            let mut report = |done, total| _ = observer(Progress::Download { done, total });
-            let checkpoint =
-                Hub::from_environment().load(&recipe.arch.pretrained()?, &mut report)?;
-            Ok(checkpoint.with_new_head(graph)?)
-        }
-        Start::File(path) => Weights::read_checkpoint(path)
-            .and_then(|checkpoint| checkpoint.with_new_head(graph))
-            .map_err(|cause| Error::Weights {
-                path: path.clone(),
-                cause,
-            }),
     }
 }
 
