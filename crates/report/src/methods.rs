@@ -1,7 +1,7 @@
 //! A paragraph of methods, written from what a run really did.
 
 use lithoscope_core::train::{History, Schedule};
-use lithoscope_core::{Optimizer, Recipe, Start};
+use lithoscope_core::{Recipe, Start};
 use lithoscope_photos::{Part, Tiling};
 
 use crate::assessment::{Assessment, PartSize, Training};
@@ -71,7 +71,10 @@ fn network(recipe: &Recipe) -> String {
     let start = match &recipe.weights {
         Start::Pretrained => format!(
             "pretrained weights ({})",
-            recipe.arch.pretrained().repository
+            recipe
+                .arch
+                .pretrained()
+                .map_or("", |weights| weights.repository)
         ),
         Start::Random => "random weights".to_owned(),
         Start::File(path) => format!(
@@ -99,10 +102,6 @@ fn optimisation(recipe: &Recipe) -> String {
         Schedule::Constant => "",
         Schedule::Cosine => ", followed by cosine decay",
     };
-    let optimizer = match recipe.optimizer {
-        Optimizer::Adam => "Adam",
-        Optimizer::AdamW => "AdamW",
-    };
     let regularisers = [
         ("weight decay", recipe.weight_decay),
         ("label smoothing", recipe.label_smoothing),
@@ -115,7 +114,7 @@ fn optimisation(recipe: &Recipe) -> String {
         .collect();
     format!(
         "Cross-entropy was minimised with {} for {} in batches of up to {}, at a learning rate of {}{}{decay}{}.",
-        optimizer,
+        recipe.optimizer.title(),
         counted(recipe.epochs, "epoch"),
         recipe.batch,
         recipe.lr,
