@@ -12,7 +12,7 @@ const MIN_CORRELATION: f32 = 0.7;
 /// A difference in grey levels that no codec or resampling leaves in a miniature.
 const GROSS: f32 = 32.0;
 /// The share of a miniature that may differ grossly: a scale bar or a watermark, but not a rock.
-const MAX_GROSS_SHARE: f32 = 0.01;
+const MAX_GROSS_SHARE: f32 = 0.04;
 
 /// The sets of entries that show one picture. Fingerprints propose them and pixels confirm.
 pub(crate) fn find_copies(entries: &[Entry]) -> Vec<Vec<usize>> {
@@ -85,11 +85,12 @@ fn differ_somewhere(a: &[f32], b: &[f32]) -> bool {
     const FAINT: f32 = 1.0;
     const UNRELATED: f32 = 0.15;
     /// A watermark may spoil this many windows, which overlap by half.
-    const SPARED: usize = 2;
+    const SPARED: usize = 4;
     let window = |values: &[f32], corner: usize| -> [f32; WINDOW * WINDOW] {
         std::array::from_fn(|cell| values[corner + cell / WINDOW * MINIATURE + cell % WINDOW])
     };
-    let starts = || (0..=MINIATURE - WINDOW).step_by(WINDOW / 2);
+    // Captions and scale bars lie along the edges, and specimens do not.
+    let starts = || (WINDOW..=MINIATURE - 2 * WINDOW).step_by(WINDOW / 2);
     let unrelated = starts()
         .flat_map(|y| starts().map(move |x| y * MINIATURE + x))
         .filter(|&corner| {

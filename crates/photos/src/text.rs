@@ -1,5 +1,7 @@
 //! Comparing names as people mean them, and counting things in messages.
 
+use std::path::Path;
+
 use unicode_normalization::UnicodeNormalization;
 
 fn is_blank(c: char) -> bool {
@@ -52,4 +54,13 @@ pub fn some_of<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }
+}
+
+/// A file with its own folder, which is usually its label, and no more of the user's paths.
+pub fn short_name(file: &Path) -> String {
+    let above = file.ancestors().nth(2).unwrap_or(Path::new(""));
+    file.strip_prefix(above)
+        .unwrap_or(file)
+        .display()
+        .to_string()
 }

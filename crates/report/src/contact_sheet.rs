@@ -4,9 +4,9 @@ use std::path::Path;
 
 use askama::Template;
 use image::RgbImage;
+use lithoscope_photos::text::short_name;
 use lithoscope_photos::{Region, Tile};
 
-use crate::findings::short_name;
 use crate::{Result, picture, words};
 
 /// Of a photo's longer side, in pixels. Its tiles are shown as parts of the same picture.

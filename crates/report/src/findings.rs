@@ -5,6 +5,7 @@ use std::path::Path;
 
 use askama::Template;
 use image::RgbImage;
+use lithoscope_photos::text::short_name;
 use lithoscope_photos::{Collection, Finding, FindingKind};
 
 use crate::{Result, picture, words};
@@ -131,15 +132,6 @@ fn advice(kind: &FindingKind) -> &'static str {
         }
         FindingKind::TooSmall => "These are still used, enlarged. Look for larger originals.",
     }
-}
-
-/// A file with its own folder, which is usually its label, and no more of the user's paths.
-pub(crate) fn short_name(file: &Path) -> String {
-    let above = file.ancestors().nth(2).unwrap_or(Path::new(""));
-    file.strip_prefix(above)
-        .unwrap_or(file)
-        .display()
-        .to_string()
 }
 
 #[derive(Template)]

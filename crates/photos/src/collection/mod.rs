@@ -21,7 +21,7 @@ pub use frame::{Light, Magnification};
 use crate::copies::find_copies;
 use crate::fingerprint::{Index, Tolerance};
 use crate::survey::{Survey, survey};
-use crate::text::{counted, some_of};
+use crate::text::{counted, short_name, some_of};
 use crate::{Error, Fingerprint, Part, PhotoCache, Unreadable, find_photos};
 use classes::{Classes, Label};
 use folders::Place;
@@ -228,7 +228,7 @@ fn notes_on_omissions(
     }: &mut Listing,
 ) {
     if !unlabelled.is_empty() {
-        let files = some_of(unlabelled.iter().map(|file| file.to_string_lossy()));
+        let files = some_of(unlabelled.iter().map(|file| short_name(file)));
         notes.push(format!(
             "Left out {} with no label: {files}.",
             counted(unlabelled.len(), "photo")

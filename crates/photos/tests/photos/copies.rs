@@ -32,6 +32,14 @@ fn every_kind_of_copy_is_one_specimen() {
     shelf.save("a/original.png", &section(1));
     shelf.save("a/other.png", &section(3));
     save_versions(&shelf, &section(1));
+    let mut marked = section(1);
+    imageops::replace(
+        &mut marked,
+        &RgbImage::from_pixel(90, 20, Rgb([255; 3])),
+        240,
+        190,
+    );
+    shelf.save("a/watermarked.jpg", &marked);
     let collection = shelf.read();
     assert_eq!(collection.specimens.len(), 2);
     let other = entry(&collection, "other.png").specimen;

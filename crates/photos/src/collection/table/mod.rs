@@ -14,7 +14,7 @@ use super::frame::{Frame, Magnification};
 use super::name::Name;
 use super::specimens::{Rule, Source, Specimen};
 use super::{CollectionSettings, Listed, Listing};
-use crate::text::fold;
+use crate::text::{fold, short_name};
 use crate::{Error, Part};
 use columns::{Role, Table, quoted};
 use matching::Photos;
@@ -245,8 +245,7 @@ fn apply(
         ));
     }
     listing.notes.push(format!(
-        "Labels come from column \"{learnt}\" of {}, with a row per {} (column \"{key}\"). --level COLUMN learns another.",
-        file.display(),
+        "Labels come from column \"{learnt}\" of {}, with a row per {} (column \"{key}\"). --level COLUMN learns another.", short_name(file),
         if table.matches.names_files { "photo" } else { "specimen" },
     ));
     listing.rows_without_photos.extend(unused_rows(table));
