@@ -41,7 +41,7 @@ struct Cell {
 pub(crate) struct Ground {
     /// The share that is not rock.
     pub background: f32,
-    /// Whether most of the rock is out of focus.
+    /// Whether much of the rock is out of focus.
     pub is_blurred: bool,
     /// The rock's median detail, which the sharp edges of a scale bar do not move.
     pub detail: f32,
@@ -94,7 +94,7 @@ impl Texture {
         let rock: Vec<&Cell> = cells.filter(|cell| !cell.is_background).collect();
         Ground {
             background: 1.0 - rock.len() as f32 / area,
-            is_blurred: is_blurred(&rock, 0.5),
+            is_blurred: is_blurred(&rock, 0.4),
             detail: quantile(rock.iter().map(|cell| cell.fine + cell.coarse), 0.5),
         }
     }
@@ -136,7 +136,8 @@ impl Texture {
     /// Featureless ground beside a rock that has features: sky, a wall, a label, a black band.
     fn mark_blanks(&mut self) {
         let typical = quantile(self.cells.iter().map(|cell| cell.coarse), 0.85);
-        let blank = (0.25 * typical).min(9.0);
+        // Little detail is blank beside much more, and next to none beside a little more.
+        let blank = (0.25 * typical).min(9.0).max(0.12 * typical);
         let is_light_blank =
             |cell: &Cell| cell.coarse < blank && cell.wide < 2.0 * blank && cell.level > DARK;
         self.mark(&self.flood(self.edge().collect(), is_light_blank));
@@ -196,7 +197,7 @@ fn is_blurred(cells: &[&Cell], share: f32) -> bool {
         .sqrt();
     let wide = of(|cell| cell.wide);
     // Ground of one even tone has nothing to be in or out of focus, and dark rock is often nearly so.
-    let even = if of(|cell| cell.level) < DARK / 2.0 {
+    let even = if of(|cell| cell.level) < 0.7 * DARK {
         7.0
     } else {
         2.5

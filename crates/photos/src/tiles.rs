@@ -12,6 +12,8 @@ use crate::{Photo, Region};
 const MIN_TILES: usize = 3;
 /// A tile with more background than this is rejected.
 const MAX_BACKGROUND: f32 = 0.3;
+/// A tile with less than this share of the best one's detail is passed over.
+const MIN_DETAIL: f32 = 0.05;
 /// How much of a tile another may cover, and how much where there is too little rock for that.
 const OVERLAPS: [f32; 2] = [0.51, 0.8];
 /// Tiles shrink by these factors in turn, until enough fit on a small specimen.
@@ -50,6 +52,7 @@ struct Candidate {
     y: usize,
     side: usize,
     flaw: Option<Flaw>,
+    detail: f32,
     worth: f32,
 }
 
@@ -78,6 +81,8 @@ pub(crate) fn choose_tiles(photo: &Photo, view_size: u32, most: u8) -> Vec<Tile>
     for scale in SCALES {
         let mut sound = candidates(&texture, span * scale);
         sound.retain(|candidate| candidate.flaw.is_none());
+        let best = sound.first().map_or(0.0, |best| best.detail);
+        sound.retain(|candidate| candidate.detail >= MIN_DETAIL * best);
         kept.clear();
         pick(&sound, OVERLAPS[0], most, &mut kept);
         pick(&sound, OVERLAPS[1], least, &mut kept);
@@ -142,6 +147,7 @@ fn candidates(texture: &Texture, span: f32) -> Vec<Candidate> {
             y,
             side,
             flaw,
+            detail: ground.detail,
             worth,
         }
     };

@@ -108,7 +108,7 @@ fn different_rocks_in_one_setting_are_not_copies() {
         );
         shelf.save(
             &format!("table/{seed}.bmp"),
-            &compose(30, &|x, y| table[(x, y)]),
+            &compose(42, &|x, y| table[(x, y)]),
         );
         shelf.save(
             &format!("blank/{seed}.bmp"),

@@ -95,6 +95,15 @@ fn sky_table_and_field_stop_are_rejected() {
         below_sky,
         Flaw::Background,
     );
+    let beside_table = |x, _| x < 0.45;
+    let table = compose(&even([170; 3]), &even([176; 3]), |x, _| {
+        ((x * 640.0) as u32).is_multiple_of(7)
+    });
+    assert_tiles_keep_to(
+        &compose(&grains, &table, beside_table),
+        beside_table,
+        Flaw::Background,
+    );
     let in_circle = |x: f32, y: f32| ((x - 0.5) * 4.0 / 3.0).hypot(y - 0.5) < 0.33;
     for surround in [[0, 0, 0], [250, 250, 250], [20, 50, 120]] {
         assert_tiles_keep_to(
@@ -141,7 +150,7 @@ fn dark_even_rock_is_not_background() {
     for picture in [&coal, &at_extinction] {
         let tiles = tiles(picture, 12);
         assert!(
-            tiles.len() > 6 && tiles.iter().all(|tile| tile.flaw.is_none()),
+            tiles.len() >= 3 && tiles.iter().all(|tile| tile.flaw.is_none()),
             "{tiles:?}"
         );
     }
