@@ -80,6 +80,13 @@ pub fn scores(scores: &Scores) -> String {
             percent(specimens.accuracy),
         ));
     }
+    if let Some(views) = &scores.views {
+        let tiles = counted(views.count, "tile");
+        lines.push(format!(
+            "Tile by tile, it is right on {} of {tiles}.",
+            percent(views.accuracy)
+        ));
+    }
     lines.extend(verdict.cautions);
     lines.join("\n")
 }

@@ -51,7 +51,7 @@ impl Progress {
         let mut slot = self.bar();
         // A bar clears its line when it is dropped.
         slot.take_if(|(shown, _)| *shown != stage);
-        let (_, bar) = slot.get_or_insert_with(|| (stage, new_bar(stage, total)));
+        let (_, bar) = slot.get_or_insert_with(|| (stage, new_bar(stage, done, total)));
         bar.set_length(total);
         bar.set_position(done.max(bar.position()));
     }
@@ -65,7 +65,7 @@ impl Progress {
     }
 }
 
-fn new_bar(stage: Stage, total: u64) -> ProgressBar {
+fn new_bar(stage: Stage, done: u64, total: u64) -> ProgressBar {
     let title = match stage {
         Stage::Reading => "Reading photos",
         Stage::Downloading => "Downloading weights",
@@ -74,9 +74,13 @@ fn new_bar(stage: Stage, total: u64) -> ProgressBar {
         Stage::Explaining => "Explaining",
     };
     let style = ProgressStyle::with_template("{prefix} {bar:30} {percent}%, {eta} left");
-    ProgressBar::new(total)
+    let bar = ProgressBar::new(total)
+        .with_position(done)
         .with_style(style.expect("the template is valid"))
-        .with_prefix(title)
+        .with_prefix(title);
+    // Steps done before a resumption say nothing of the pace.
+    bar.reset_eta();
+    bar
 }
 
 fn epoch_line(epoch: &Epoch, of: usize) -> String {

@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 use lithoscope_jobs::{
     Architecture, Optimizer, Overrides, Ratios, Schedule, Start, Tiling, TrainSettings, train,
@@ -19,6 +20,12 @@ pub struct Train {
     /// Replace the run in that folder, once the new model is trained
     #[arg(long)]
     overwrite: bool,
+    /// Go on with the unfinished training in that folder, or fail if anything has changed
+    #[arg(long)]
+    resume: bool,
+    /// Train for as many epochs as fit in this time, such as 90s, 20m or 2h
+    #[arg(long, conflicts_with = "epochs", value_parser = humantime::parse_duration)]
+    time: Option<Duration>,
     #[command(flatten)]
     collection: CollectionFlags,
     #[command(flatten)]
@@ -30,16 +37,17 @@ pub struct Train {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Recipe (each flag overrides one key; the defaults are fine-tune's)")]
 struct RecipeFlags {
-    /// A built-in recipe (fine-tune, demo) or a TOML file [default: fine-tune]
+    /// A built-in recipe (fine-tune, efficientnet-tiles, vgg16-rmsprop, demo) or a TOML file [default: fine-tune]
     #[arg(long, value_name = "NAME|FILE")]
     recipe: Option<PathBuf>,
-    /// The architecture [default: efficientnet-b0]
+    /// efficientnet-b0 to -b7, resnet-18, vgg-16, googlenet, mobilenet-v2 or shufflenet-v2
+    /// [default: efficientnet-b0]
     #[arg(long)]
     arch: Option<Architecture>,
-    /// Start from a safetensors file, or from random weights [default: pretrained, downloaded once]
+    /// Start from a safetensors or .pth file, or from random weights [default: pretrained, downloaded once]
     #[arg(long, value_name = "FILE|none")]
     weights: Option<String>,
-    /// The side of a view, in pixels [default: 224]
+    /// The side of a view, in pixels [default: the architecture's own]
     #[arg(long, value_name = "N")]
     size: Option<u32>,
     /// Up to N tiles chosen by texture; 0 is the whole photo alone [default: quarters, which is
@@ -49,6 +57,9 @@ struct RecipeFlags {
     /// The shares of train, validation and test; 1:0:0 trains on everything [default: 8:1:1]
     #[arg(long, value_name = "A:B:C")]
     split: Option<Ratios>,
+    /// Cross-validate by specimen in K folds, then train on everything
+    #[arg(long, value_name = "K", conflicts_with = "split")]
+    folds: Option<usize>,
     /// Decides the split and every random draw [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u32>,
@@ -58,13 +69,13 @@ struct RecipeFlags {
     /// The most views in one step [default: 32]
     #[arg(long, value_name = "N")]
     batch: Option<usize>,
-    /// adamw or adam [default: adamw]
+    /// adamw, adam, sgd or rmsprop [default: adamw]
     #[arg(long)]
     optimizer: Option<Optimizer>,
     /// The learning rate, at its peak [default: 0.001]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     lr: Option<f64>,
-    /// cosine or constant [default: cosine]
+    /// cosine, lambda (linear) or constant [default: cosine]
     #[arg(long)]
     schedule: Option<Schedule>,
 }
@@ -83,6 +94,9 @@ impl RecipeFlags {
             optimizer: self.optimizer,
             lr: self.lr,
             schedule: self.schedule,
+            // A split that is asked for outranks a recipe's folds.
+            folds: self.folds.or(self.split.map(|_| 0)),
+            ..Overrides::default()
         };
         (self.recipe, overrides)
     }
@@ -99,6 +113,8 @@ impl Train {
             overrides,
             precision: self.network.precision,
             overwrite: self.overwrite,
+            resume: self.resume,
+            time: self.time,
         };
         let result = terminal
             .progress

@@ -5,6 +5,7 @@ mod demo;
 mod evaluate;
 mod explain;
 mod predict;
+mod recipes;
 mod support;
 mod tiles;
 mod train;

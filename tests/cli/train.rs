@@ -207,7 +207,7 @@ fn what_cannot_be_trained_says_why_and_leaves_nothing_behind() {
     desk.fails("train photos -o run", "--weights FILE");
     desk.fails(
         "train photos -o run --weights junk.safetensors",
-        "junk.safetensors: the file is not",
+        "junk.safetensors: the file is neither",
     );
     desk.fails(
         "train photos -o run --recipe typo.toml",

@@ -11,10 +11,15 @@ pub struct AtomicFile {
 }
 
 impl AtomicFile {
+    /// Starts the name of a file that is being written, or whose writer was killed.
+    pub const DRAFT_PREFIX: &str = ".lithoscope-draft-";
+
     pub fn create(path: &Path) -> io::Result<Self> {
         let folder = path.parent().unwrap_or(path);
         // `File::create_new` gives the usual permissions; a temporary file's are private.
-        let draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
+        let draft = tempfile::Builder::new()
+            .prefix(Self::DRAFT_PREFIX)
+            .make_in(folder, |draft| File::create_new(draft))?;
         Ok(Self {
             draft,
             path: path.to_owned(),

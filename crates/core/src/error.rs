@@ -33,6 +33,12 @@ pub enum Error {
         "the model's scores are not finite numbers (NaN), so its weights are unusable; train it again"
     )]
     NonFiniteScores,
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("cannot go on from {} ({cause}); delete it to start the training anew", path.display())]
+    Checkpoint { path: PathBuf, cause: io::Error },
+    #[error("{0}")]
+    Memory(String),
     #[error("cancelled")]
     Cancelled,
     #[error(transparent)]

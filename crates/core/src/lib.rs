@@ -16,5 +16,5 @@ pub use atomic_file::AtomicFile;
 pub use error::{Error, Result};
 pub use lithoscope_network::{Architecture, Optimizer, Precision};
 pub use model::{Card, Model};
-pub use predict::Prediction;
-pub use recipe::{Overrides, Recipe, Start};
+pub use predict::{Prediction, Probabilities};
+pub use recipe::{Decay, Overrides, Recipe, Size, Start};

@@ -9,8 +9,16 @@ use rayon::prelude::*;
 use crate::metrics::mean_probabilities;
 use crate::{Error, Model, Result};
 
-/// A photo's probability for each class, or why it has none.
-pub type Prediction = std::result::Result<Vec<f32>, Unreadable>;
+/// A photo's probabilities, or why it has none.
+pub type Prediction = std::result::Result<Probabilities, Unreadable>;
+
+/// For each class.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Probabilities {
+    /// The mean over its views.
+    pub photo: Vec<f32>,
+    pub views: Vec<Vec<f32>>,
+}
 
 impl Model {
     /// A cache that opens photos at the size that this model cuts its views from.
@@ -65,7 +73,7 @@ pub(crate) fn photos_at_once(views: ViewSettings) -> usize {
 pub(crate) fn probabilities(
     executor: &dyn Executor,
     photos: &[impl AsRef<[View]>],
-) -> Result<Vec<Vec<f32>>> {
+) -> Result<Vec<Probabilities>> {
     let count: usize = photos.iter().map(|views| views.as_ref().len()).sum();
     if count == 0 {
         return Ok(Vec::new());
@@ -90,12 +98,12 @@ pub(crate) fn pixels<'a>(views: impl IntoIterator<Item = &'a View>) -> Vec<u8> {
 }
 
 /// A photo's probabilities, from the logits of each of its views.
-pub(crate) fn mean_softmax<'a>(views: impl Iterator<Item = &'a [f32]>) -> Result<Vec<f32>> {
+pub(crate) fn mean_softmax<'a>(views: impl Iterator<Item = &'a [f32]>) -> Result<Probabilities> {
     let views: Vec<Vec<f32>> = views.map(softmax).collect();
     let mean = mean_probabilities(views.iter().map(Vec::as_slice));
     mean.iter()
         .all(|probability| probability.is_finite())
-        .then_some(mean)
+        .then_some(Probabilities { photo: mean, views })
         .ok_or(Error::NonFiniteScores)
 }
 
@@ -113,7 +121,10 @@ mod tests {
     #[test]
     fn views_are_averaged_as_probabilities_so_that_none_can_shout_down_the_rest() {
         let views: [&[f32]; 4] = [&[9000.0, 0.0], &[0.0, 200.0], &[0.0, 200.0], &[7.0, 7.0]];
-        assert_eq!(mean_softmax(views.into_iter()).unwrap(), [0.375, 0.625]);
+        assert_eq!(
+            mean_softmax(views.into_iter()).unwrap().photo,
+            [0.375, 0.625]
+        );
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Every choice of a training, as one TOML document.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use lithoscope_network::{Architecture, Optimizer};
@@ -11,8 +12,16 @@ use crate::train::Schedule;
 use crate::{Error, Result};
 
 /// The first is the default, and gives every key that another recipe leaves out.
-const BUILT_IN: [(&str, &str); 2] = [
+const BUILT_IN: [(&str, &str); 4] = [
     ("fine-tune", include_str!("../recipes/fine-tune.toml")),
+    (
+        "efficientnet-tiles",
+        include_str!("../recipes/efficientnet-tiles.toml"),
+    ),
+    (
+        "vgg16-rmsprop",
+        include_str!("../recipes/vgg16-rmsprop.toml"),
+    ),
     ("demo", include_str!("../recipes/demo.toml")),
 ];
 
@@ -21,10 +30,14 @@ const BUILT_IN: [(&str, &str); 2] = [
 pub struct Recipe {
     pub arch: Architecture,
     pub weights: Start,
-    pub size: u32,
+    pub size: Size,
     pub tiles: Tiling,
     pub split: Ratios,
+    /// 0 uses `split` instead.
+    pub folds: usize,
     pub seed: u32,
+    /// Decides the split or the folds in place of `seed`, so that several seeds can share them.
+    pub split_seed: Option<u32>,
     pub epochs: usize,
     pub batch: usize,
     pub optimizer: Optimizer,
@@ -32,7 +45,12 @@ pub struct Recipe {
     pub schedule: Schedule,
     /// The share of the steps over which the rate rises to `lr`.
     pub warmup: f64,
-    pub weight_decay: f64,
+    pub momentum: f64,
+    pub alpha: f64,
+    /// Epochs with no gain in validation after which the training stops; 0 never stops it.
+    pub patience: usize,
+    pub class_weights: bool,
+    pub weight_decay: Decay,
     pub label_smoothing: f64,
     pub dropout: f64,
     pub stochastic_depth: f64,
@@ -52,7 +70,10 @@ pub struct Overrides {
     pub size: Option<u32>,
     pub tiles: Option<Tiling>,
     pub split: Option<Ratios>,
+    pub folds: Option<usize>,
     pub seed: Option<u32>,
+    pub split_seed: Option<u32>,
+    pub weight_decay: Option<f64>,
     pub epochs: Option<usize>,
     pub batch: Option<usize>,
     pub optimizer: Option<Optimizer>,
@@ -69,6 +90,43 @@ pub enum Start {
     File(PathBuf),
 }
 
+/// The side of a view.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(
+    rename_all = "lowercase",
+    expecting = "it must be a number of pixels, or \"native\""
+)]
+pub enum Size {
+    /// The one that the architecture was designed for.
+    Native,
+    #[serde(untagged)]
+    Pixels(u32),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(
+    untagged,
+    expecting = "it must be a number, or one per optimiser, such as { sgd = 0.005 }"
+)]
+pub enum Decay {
+    Always(f64),
+    /// 0 for an optimiser that is not named.
+    ByOptimizer(BTreeMap<String, f64>),
+}
+
+impl Decay {
+    fn is_valid(&self) -> bool {
+        let is_strength = |strength: &f64| (0.0..f64::INFINITY).contains(strength);
+        let is_optimizer = |name: &String| Optimizer::ALL.iter().any(|known| known.name() == name);
+        match self {
+            Self::Always(strength) => is_strength(strength),
+            Self::ByOptimizer(table) => {
+                table.keys().all(is_optimizer) && table.values().all(is_strength)
+            }
+        }
+    }
+}
+
 impl Default for Recipe {
     fn default() -> Self {
         toml::from_str(BUILT_IN[0].1).expect("the default recipe is complete")
@@ -76,6 +134,8 @@ impl Default for Recipe {
 }
 
 impl Recipe {
+    pub const MOST_EPOCHS: usize = 100_000;
+
     /// The built-in recipe of this name, or else the file at this path.
     pub fn load(name: &Path) -> Result<Self> {
         let invalid = |problem| Error::Recipe {
@@ -109,10 +169,35 @@ impl Recipe {
     }
 
     pub fn views(&self) -> ViewSettings {
+        let size = match self.size {
+            Size::Native => self.arch.settings(1).size as u32,
+            Size::Pixels(size) => size,
+        };
         ViewSettings {
-            size: self.size,
+            size,
             tiles: self.tiles,
         }
+    }
+
+    /// The weight decay of its optimiser.
+    pub fn decay(&self) -> f64 {
+        match &self.weight_decay {
+            Decay::Always(strength) => *strength,
+            Decay::ByOptimizer(table) => table.get(self.optimizer.name()).copied().unwrap_or(0.0),
+        }
+    }
+
+    /// Its own `key = value` wherever `other` has something else.
+    pub(crate) fn differences(&self, other: &Self) -> Vec<String> {
+        let (ours, theirs) = (self.table(), other.table());
+        let changed = ours
+            .iter()
+            .filter(|(key, value)| theirs.get(*key) != Some(value));
+        let added = theirs.keys().filter(|key| !ours.contains_key(*key));
+        changed
+            .map(|(key, value)| format!("{key} = {value}"))
+            .chain(added.map(|key| format!("no {key}")))
+            .collect()
     }
 
     pub fn augmentation(&self) -> Augmentation {
@@ -143,11 +228,12 @@ impl Recipe {
     fn merged(mut self, keys: Table) -> std::result::Result<Self, String> {
         for (key, value) in keys {
             let mut table = self.table();
-            let Some(slot) = table.get_mut(&key) else {
+            // The one key that may be absent.
+            if !table.contains_key(&key) && key != "split_seed" {
                 return Err(unknown_key(&key, &value, &table));
-            };
+            }
             let fault = |problem: &str| format!("{key} = {value}: {problem}");
-            *slot = value.clone();
+            table.insert(key.clone(), value.clone());
             self = table
                 .try_into()
                 .map_err(|error: toml::de::Error| fault(error.message()))?;
@@ -162,14 +248,16 @@ impl Recipe {
             self.label_smoothing,
             self.dropout,
             self.stochastic_depth,
+            self.momentum,
+            self.alpha,
         ];
         let rules = [
             (
-                (32..=2048).contains(&self.size),
+                (32..=2048).contains(&self.views().size),
                 "a view's side must be from 32 to 2048 pixels",
             ),
             (
-                (1..=100_000).contains(&self.epochs),
+                (1..=Self::MOST_EPOCHS).contains(&self.epochs),
                 "there must be from 1 to 100,000 epochs",
             ),
             (
@@ -181,8 +269,12 @@ impl Recipe {
                 "the learning rate must be above 0, such as 0.001",
             ),
             (
-                (0.0..f64::INFINITY).contains(&self.weight_decay),
-                "it must be 0 or more",
+                self.weight_decay.is_valid(),
+                "it must be 0 or more, and name only adam, adamw, sgd or rmsprop",
+            ),
+            (
+                self.folds != 1,
+                "there must be 2 folds or more, or 0 for a single split",
             ),
             (
                 shares.iter().all(|share| (0.0..1.0).contains(share)),
@@ -278,11 +370,33 @@ mod tests {
     }
 
     #[test]
+    fn size_and_decay_follow_the_architecture_and_the_optimiser() {
+        let size = |text| Recipe::parse(text).unwrap().views().size;
+        assert_eq!(
+            [
+                "",
+                "arch = 'efficientnet-b3'",
+                "arch = 'efficientnet-b3'\nsize = 64"
+            ]
+            .map(size),
+            [224, 300, 64]
+        );
+
+        let paper = Recipe::load(Path::new("vgg16-rmsprop")).unwrap();
+        let sgd = Recipe {
+            optimizer: Optimizer::Sgd,
+            ..paper.clone()
+        };
+        assert_eq!([paper.decay(), sgd.decay()], [0.0, 0.005]);
+    }
+
+    #[test]
     fn a_fault_names_its_key_and_its_cure() {
         for (text, expected) in [
             ("Weight-Decay = 0", "the nearest is \"weight_decay\""),
             ("learning_rate = 0.1", "the nearest is \"lr\""),
             ("[training]\nepochs = 2", "remove the line [training]"),
+            ("weight_decay = { sdg = 0.1 }", "name only adam"),
             ("epochs = 0", "epochs = 0: there must be from 1"),
             ("lr = nan", "lr = nan: the learning rate must be above 0"),
             ("warmup = 5", "warmup = 5: it is a share"),

@@ -22,6 +22,10 @@ pub enum Error {
     NoModel(PathBuf),
     #[error("no photo is left to score. {0}")]
     NothingToScore(String),
+    #[error("cannot resume, because {0}. Run it as it was, or leave out --resume to start anew")]
+    CannotResume(String),
+    #[error("one epoch would take until about {seconds:.0} s; allow more --time")]
+    TooLittleTime { seconds: f64 },
     #[error("no photo could be read")]
     NothingReadable,
     #[error("cannot start the threads ({0}); ask for fewer with --threads")]

@@ -84,29 +84,25 @@ pub fn evaluate(settings: &EvaluateSettings, observer: Observer) -> Result<Evalu
         omissions.push("None of these photos, nor a copy of one, was met in training.".to_owned());
     }
 
-    let test = Test {
-        model: &model,
-        collection: &collection,
-        cache: &cache,
-        entries,
-    };
-    let scored = test.score(
-        [omissions, collection.notes.clone()].concat(),
-        left_out,
-        observer,
-    )?;
+    let mut test = Test::new(&collection, &cache);
+    test.answer(&model, entries, observer)?;
+    let basis = [omissions, collection.notes.clone()].concat();
+    let scores = test.scores(model.card(), basis, left_out);
     if let Some(folder) = &settings.output {
         score_files(folder).try_for_each(|file| output::remove_if_there(&file))?;
-        scored.save(folder, &reading::title(&settings.photos), None)?;
+        test.save(
+            &scores,
+            model.card(),
+            folder,
+            &reading::title(&settings.photos),
+            None,
+        )?;
     }
     let report = settings
         .output
         .as_ref()
         .map(|folder| folder.join(REPORT).display().to_string());
-    Ok(EvaluateResult {
-        report,
-        scores: scored.scores,
-    })
+    Ok(EvaluateResult { report, scores })
 }
 
 /// An earlier evaluation may be replaced, and nothing else.

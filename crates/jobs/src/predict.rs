@@ -75,7 +75,7 @@ pub fn predict(
         let prediction = match outcome? {
             Ok(probabilities) => {
                 result.identified += 1;
-                Prediction::Identified(Identification::new(file, classes, &probabilities))
+                Prediction::Identified(Identification::new(file, classes, &probabilities.photo))
             }
             Err(unreadable) => {
                 result.unreadable += 1;

@@ -1,17 +1,18 @@
 //! The folder that one training writes.
 //!
-//! Nothing in it is touched until the training has a model, so one that fails or is cancelled
+//! Until a training has its model it writes only checkpoints, so one that fails or is cancelled
 //! neither harms an earlier run nor stands in the way of the next.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use lithoscope_core::train::History;
-use lithoscope_core::{Model, Precision, Recipe};
-use lithoscope_photos::{Collection, Split};
+use lithoscope_core::{AtomicFile, Model, Precision, Recipe};
+use lithoscope_photos::Collection;
 use lithoscope_report::figures;
 use lithoscope_report::table::{Cell, TableWriter};
 
+use crate::train::Design;
 use crate::{Error, Result, output};
 
 pub(crate) const MODEL: &str = "model.safetensors";
@@ -21,6 +22,7 @@ pub(crate) const PREDICTIONS: &str = "predictions.csv";
 const RECIPE: &str = "recipe.toml";
 const HISTORY: &str = "history.csv";
 const SPLIT: &str = "split.csv";
+const CHECKPOINT_PREFIX: &str = "checkpoint-";
 const LOCK: &str = ".training.lock";
 
 /// Opens a model file, or the model of a run.
@@ -57,7 +59,7 @@ pub(crate) struct RunFolder<'a> {
 
 impl<'a> RunFolder<'a> {
     /// Fails now, rather than after the training, if the run could not be written.
-    pub fn claim(path: &'a Path, overwrite: bool) -> Result<Self> {
+    pub fn claim(path: &'a Path, overwrite: bool, resume: bool) -> Result<Self> {
         let existed = path.exists();
         output::create_folder(path)?;
         let lock = File::create(path.join(LOCK)).map_err(output::cannot_write(path))?;
@@ -70,10 +72,33 @@ impl<'a> RunFolder<'a> {
             existed,
             _lock: lock,
         };
+        folder.remove_files(|name| name.starts_with(AtomicFile::DRAFT_PREFIX))?;
+        // What is being resumed was allowed to replace the run when it began.
+        let overwrite = overwrite || resume && folder.checkpoint(0).exists();
         match folder.files().find(|file| file.exists()) {
             Some(file) if !overwrite => Err(Error::RunExists(file)),
             _ => Ok(folder),
         }
+    }
+
+    /// Of the run's first training, its second, and so on.
+    pub fn checkpoint(&self, index: usize) -> PathBuf {
+        self.path
+            .join(format!("{CHECKPOINT_PREFIX}{}.lithoscope", index + 1))
+    }
+
+    pub fn remove_checkpoints(&self) -> Result<()> {
+        self.remove_files(|name| {
+            name.starts_with(CHECKPOINT_PREFIX) && name.ends_with(".lithoscope")
+        })
+    }
+
+    fn remove_files(&self, is_ours: impl Fn(&str) -> bool) -> Result<()> {
+        let files = fs::read_dir(self.path)
+            .map_err(output::cannot_write(self.path))?
+            .flatten();
+        let mut ours = files.filter(|file| is_ours(&file.file_name().to_string_lossy()));
+        ours.try_for_each(|file| output::remove_if_there(&file.path()))
     }
 
     /// The model first.
@@ -94,7 +119,7 @@ impl<'a> RunFolder<'a> {
         output::write(&self.path.join(RECIPE), recipe.to_toml())
     }
 
-    pub fn save_history(&self, history: &History) -> Result<()> {
+    pub fn save_history(&self, history: &History, classes: &[String]) -> Result<()> {
         let header = [
             "epoch",
             "views",
@@ -105,9 +130,18 @@ impl<'a> RunFolder<'a> {
             "validation_accuracy",
             "seconds",
         ];
+        let logged = history
+            .epochs
+            .first()
+            .map_or(0, |epoch| epoch.test_precision.len());
+        let logged: Vec<_> = classes[..logged]
+            .iter()
+            .map(|class| format!("test_precision({class})"))
+            .collect();
+        let header = header.into_iter().chain(logged.iter().map(String::as_str));
         let mut table = TableWriter::create(&self.path.join(HISTORY), header)?;
         for epoch in &history.epochs {
-            table.row([
+            let cells = [
                 Cell::Count(epoch.epoch),
                 Cell::Count(epoch.views),
                 Cell::Number(epoch.lr),
@@ -116,29 +150,34 @@ impl<'a> RunFolder<'a> {
                 epoch.validation_loss.into(),
                 epoch.validation_accuracy.into(),
                 Cell::Number(epoch.seconds),
-            ])?;
+            ];
+            table.row(
+                cells
+                    .into_iter()
+                    .chain(epoch.test_precision.iter().copied().map(Cell::Number)),
+            )?;
         }
         Ok(table.finish()?)
     }
 
-    pub fn save_split(&self, collection: &Collection, split: &Split) -> Result<()> {
-        let mut table = TableWriter::create(
-            &self.path.join(SPLIT),
-            ["file", "label", "specimen", "part"],
-        )?;
-        for (entry, part) in collection.entries.iter().zip(&split.parts) {
-            let (label, specimen) = (
-                &collection.classes[entry.class],
-                &collection.specimens[entry.specimen],
+    pub fn save_split(&self, collection: &Collection, design: &Design) -> Result<()> {
+        let fold = (!design.folds.is_empty()).then_some("fold");
+        let header = ["file", "label", "specimen", "part"]
+            .into_iter()
+            .chain(fold);
+        let mut table = TableWriter::create(&self.path.join(SPLIT), header)?;
+        for (index, entry) in collection.entries.iter().enumerate() {
+            let (file, part) = (
+                entry.file.to_string_lossy(),
+                design.split.parts[index].to_string(),
             );
+            let label = &collection.classes[entry.class];
+            let cells =
+                [&*file, label, &collection.specimens[entry.specimen], &part].map(Cell::Text);
             table.row(
-                [
-                    &*entry.file.to_string_lossy(),
-                    label,
-                    specimen,
-                    &part.to_string(),
-                ]
-                .map(Cell::Text),
+                cells
+                    .into_iter()
+                    .chain(design.fold_of(index).map(Cell::Count)),
             )?;
         }
         Ok(table.finish()?)
@@ -163,9 +202,9 @@ mod tests {
     fn two_trainings_cannot_share_a_folder_and_a_failed_one_leaves_nothing() {
         let parent = tempfile::tempdir().unwrap();
         let path = parent.path().join("run");
-        let first = RunFolder::claim(&path, false).unwrap();
+        let first = RunFolder::claim(&path, false, false).unwrap();
         assert!(matches!(
-            RunFolder::claim(&path, true),
+            RunFolder::claim(&path, true, false),
             Err(Error::RunBusy(_))
         ));
         drop(first);
@@ -176,6 +215,6 @@ mod tests {
     fn the_lock_of_a_killed_training_is_no_obstacle() {
         let run = tempfile::tempdir().unwrap();
         fs::write(run.path().join(LOCK), "").unwrap();
-        assert!(RunFolder::claim(run.path(), false).is_ok());
+        assert!(RunFolder::claim(run.path(), false, false).is_ok());
     }
 }

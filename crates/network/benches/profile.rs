@@ -32,6 +32,7 @@ fn main() -> Result<()> {
         views: &views,
         labels: &std::array::from_fn::<_, VIEWS, _>(|view| view % CLASSES),
         seeds: &[0; VIEWS],
+        class_weights: &[],
         label_smoothing: 0.1,
     };
     let update = Update::new(Optimizer::AdamW, 1e-4);

@@ -73,6 +73,8 @@ pub struct Batch<'a> {
     pub labels: &'a [usize],
     /// One per view, for dropout and stochastic depth.
     pub seeds: &'a [u64],
+    /// What a view's loss is multiplied by, by its label. It is 1 for a class past the end.
+    pub class_weights: &'a [f32],
     pub label_smoothing: f32,
 }
 

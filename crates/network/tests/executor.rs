@@ -105,6 +105,7 @@ fn batch(views: &[u8]) -> Batch<'_> {
         views,
         labels: &[0, 2, 1, 1, 0][..count],
         seeds: &[3, 4, 5, 6, 7][..count],
+        class_weights: &[],
         label_smoothing: 0.1,
     }
 }
@@ -334,6 +335,7 @@ fn masks_drop_at_their_rate_and_keep_the_mean() {
             views: &[0; 6000],
             labels: &[0; 2000],
             seeds: &seeds,
+            class_weights: &[],
             label_smoothing: 0.0,
         };
         let mut executor = CpuExecutor::new(graph, &weights, Precision::F32).unwrap();

@@ -200,6 +200,7 @@ impl Case {
                     views: &views(&format!("step {step}"), self.reference.size),
                     labels: &std::array::from_fn::<_, VIEWS, _>(|view| (view + step / 4) % CLASSES),
                     seeds: &[0; VIEWS],
+                    class_weights: &[],
                     label_smoothing: 0.1,
                 };
                 let loss = executor.train_step(&batch, &update).unwrap().loss;
@@ -275,6 +276,7 @@ fn every_architecture_matches() {
             views: &views,
             labels: &[0, 1, 2, 3, 4, 0],
             seeds: &[0; VIEWS],
+            class_weights: &[],
             label_smoothing: 0.0,
         };
         let (outcome, found) = executor.gradients(&batch).unwrap();

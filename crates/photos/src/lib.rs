@@ -13,6 +13,7 @@ mod decode;
 mod error;
 mod find;
 mod fingerprint;
+mod folds;
 mod resize;
 mod split;
 mod survey;

@@ -5,7 +5,7 @@ use image::RgbImage;
 use indexmap::IndexMap;
 use lithoscope_core::Recipe;
 use lithoscope_core::explain::Heatmap;
-use lithoscope_core::metrics::{Accuracy, Answer, Evaluation, Roc};
+use lithoscope_core::metrics::{Accuracy, Answer, Evaluation, Metrics, Roc};
 use lithoscope_core::train::History;
 use lithoscope_photos::Part;
 
@@ -25,6 +25,8 @@ pub struct Assessment<'a> {
     /// For the held-out photos, if there are any.
     pub answers: &'a [Answer],
     pub evaluation: Option<&'a Evaluation>,
+    /// Per tile, for a model that answers from tiles.
+    pub views: Option<&'a Metrics>,
     /// What the score rests on, a sentence each: how specimens were told apart, what was left out.
     pub basis: &'a [String],
     pub breakdowns: &'a [Breakdown<'a>],
@@ -72,6 +74,7 @@ impl Assessment<'_> {
         let mut figures = Vec::new();
         if let Some(Training { history, .. }) = self.training {
             figures.extend([figures::accuracy(history)?, figures::loss(history)?]);
+            figures.extend(figures::precision(history, self.classes)?);
         }
         if let Some(Evaluation { photos, .. }) = self.evaluation {
             let roc = Roc::new(self.classes.len(), self.answers);
@@ -98,6 +101,15 @@ impl Page<'_> {
     fn svg(&self, name: &str) -> Option<&str> {
         let figure = self.figures.iter().find(|figure| figure.name == name)?;
         Some(&figure.svg)
+    }
+
+    /// The metrics, by what they count.
+    fn means(&self) -> Vec<(&str, &Metrics)> {
+        let levels = self.it.evaluation.into_iter();
+        let levels = levels.flat_map(|all| [("photo", &all.photos), ("specimen", &all.specimens)]);
+        levels
+            .chain(self.it.views.map(|views| ("tile", views)))
+            .collect()
     }
 
     fn examples(&self, right: &bool) -> Vec<&Example> {

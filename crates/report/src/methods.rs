@@ -1,7 +1,7 @@
 //! A paragraph of methods, written from what a run really did.
 
 use lithoscope_core::train::{History, Schedule};
-use lithoscope_core::{Recipe, Start};
+use lithoscope_core::{Optimizer, Recipe, Start};
 use lithoscope_photos::{Part, Tiling};
 
 use crate::assessment::{Assessment, PartSize, Training};
@@ -16,7 +16,7 @@ pub(crate) fn paragraph(assessment: &Assessment, training: &Training) -> String 
         network(recipe),
         optimisation(recipe),
         augmentation(recipe),
-        selection(history),
+        selection(history, recipe),
         views(recipe),
         results(assessment, recipe),
     ];
@@ -47,7 +47,17 @@ fn data(assessment: &Assessment, training: &Training) -> String {
         .filter(|part| part.photos > 0)
         .map(size)
         .collect();
+    let folds = format!(
+        "were dealt into {} folds, {}, each tested by a model trained on the others; the final model learned from them all",
+        training.recipe.folds,
+        if assessment.grouped {
+            "with no specimen in two"
+        } else {
+            "photo by photo"
+        },
+    );
     let division = match sizes.len() {
+        _ if training.recipe.folds > 0 => &folds,
         1 => "were all used for training",
         _ if assessment.grouped => "were divided so that no specimen lay in two parts",
         _ => "were divided photo by photo, their specimens being unknown",
@@ -87,7 +97,7 @@ fn network(recipe: &Recipe) -> String {
         recipe.arch.title(),
         env!("CARGO_PKG_VERSION"),
         recipe.seed,
-        size = recipe.size,
+        size = recipe.views().size,
     )
 }
 
@@ -100,10 +110,11 @@ fn optimisation(recipe: &Recipe) -> String {
     });
     let decay = match recipe.schedule {
         Schedule::Constant => "",
+        Schedule::Lambda => ", followed by linear decay",
         Schedule::Cosine => ", followed by cosine decay",
     };
     let regularisers = [
-        ("weight decay", recipe.weight_decay),
+        ("weight decay", recipe.decay()),
         ("label smoothing", recipe.label_smoothing),
         ("dropout", recipe.dropout),
         ("stochastic depth", recipe.stochastic_depth),
@@ -113,8 +124,13 @@ fn optimisation(recipe: &Recipe) -> String {
         .map(|(name, strength)| format!("{name} {strength}"))
         .collect();
     format!(
-        "Cross-entropy was minimised with {} for {} in batches of up to {}, at a learning rate of {}{}{decay}{}.",
-        recipe.optimizer.title(),
+        "{} was minimised with {} for {} in batches of up to {}, at a learning rate of {}{}{decay}{}.",
+        if recipe.class_weights {
+            "Cross-entropy, weighted so that all classes counted alike,"
+        } else {
+            "Cross-entropy"
+        },
+        optimizer(recipe),
         counted(recipe.epochs, "epoch"),
         recipe.batch,
         recipe.lr,
@@ -125,6 +141,15 @@ fn optimisation(recipe: &Recipe) -> String {
             format!(" ({})", used.join(", "))
         },
     )
+}
+
+fn optimizer(recipe: &Recipe) -> String {
+    let title = recipe.optimizer.title();
+    match recipe.optimizer {
+        Optimizer::Sgd => format!("{title} (momentum {})", recipe.momentum),
+        Optimizer::RmsProp => format!("{title} (alpha {})", recipe.alpha),
+        Optimizer::Adam | Optimizer::AdamW => title.to_owned(),
+    }
 }
 
 fn augmentation(recipe: &Recipe) -> String {
@@ -148,7 +173,14 @@ fn augmentation(recipe: &Recipe) -> String {
     }
 }
 
-fn selection(history: &History) -> String {
+fn selection(history: &History, recipe: &Recipe) -> String {
+    if history.epochs.len() < recipe.epochs {
+        return format!(
+            "Training stopped once validation accuracy had not risen for {}, and the weights of epoch {} were kept.",
+            counted(recipe.patience, "epoch"),
+            history.kept,
+        );
+    }
     if history
         .epochs
         .iter()
@@ -181,9 +213,14 @@ fn results(assessment: &Assessment, recipe: &Recipe) -> String {
     };
     let [low, high] = evaluation.photos.accuracy_interval.map(percent);
     format!(
-        "On the test part, scored once, accuracy was {} per photo (95% Wilson interval {low} to \
+        "{}, accuracy was {} per photo (95% Wilson interval {low} to \
          {high}, adjusted for clustering by specimen; macro F1 {}) and {} per specimen. Heatmaps \
          are Grad-CAM on the layer {}.",
+        if recipe.folds > 0 {
+            "Over all folds"
+        } else {
+            "On the test part"
+        },
         percent(evaluation.photos.accuracy),
         score(evaluation.photos.macro_f1),
         percent(evaluation.specimens.accuracy),

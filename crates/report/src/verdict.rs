@@ -26,8 +26,8 @@ impl Verdict {
         let mut cautions = Vec::new();
         if !grouped {
             cautions.push(
-                "Each photo was taken as its own specimen. If several show the same rock, the model has \
-                 met the rocks that it was tested on, and will do worse on new ones."
+                "Each photo was taken as its own specimen. If several are of one piece of rock, the \
+                 model has met what it was tested on, and will do worse on new specimens."
                     .into(),
             );
         }

@@ -110,7 +110,7 @@ impl<'a> Explainer<'a> {
         let logits = values[1].data.chunks(self.model.card().classes.len());
         Ok(Evidence {
             explainer: self,
-            probabilities: mean_softmax(logits)?,
+            probabilities: mean_softmax(logits)?.photo,
             regions: views.iter().map(|view| view.region).collect(),
             pixels,
             activations: values.swap_remove(0).data,

@@ -30,6 +30,8 @@ pub(super) struct Batches<'a> {
     recipe: &'a Recipe,
     cache: &'a PhotoCache,
     sources: Vec<Source<'a>>,
+    /// Empty where all classes weigh alike.
+    class_weights: Vec<f32>,
     // The current batch, kept for its memory.
     views: Vec<u8>,
     labels: Vec<usize>,
@@ -47,10 +49,17 @@ impl<'a> Batches<'a> {
         };
         let sources: Vec<Vec<_>> = entries.par_iter().map(sources_of).collect::<Result<_>>()?;
         let sources = sources.concat();
+        let classes = sources.iter().map(|source| source.entry.class);
+        let class_weights = if recipe.class_weights {
+            balancing_weights(classes)
+        } else {
+            Vec::new()
+        };
         Ok(Self {
             recipe,
             cache,
             sources,
+            class_weights,
             views: Vec::new(),
             labels: Vec::new(),
             seeds: Vec::new(),
@@ -61,7 +70,12 @@ impl<'a> Batches<'a> {
         self.sources.len()
     }
 
-    pub fn steps_per_epoch(&self) -> usize {
+    /// The most views in a batch.
+    pub fn largest(&self) -> usize {
+        self.sources.len().div_ceil(self.steps_per_epoch())
+    }
+
+    fn steps_per_epoch(&self) -> usize {
         self.sources.len().div_ceil(self.recipe.batch)
     }
 
@@ -81,7 +95,7 @@ impl<'a> Batches<'a> {
     }
 
     pub fn load(&mut self, draws: &[Draw]) -> Result<Batch<'_>> {
-        let (size, augmentation) = (self.recipe.size, self.recipe.augmentation());
+        let (size, augmentation) = (self.recipe.views().size, self.recipe.augmentation());
         let view_bytes = 3 * (size as usize).pow(2);
         self.views.resize(draws.len() * view_bytes, 0);
         self.views
@@ -100,9 +114,25 @@ impl<'a> Batches<'a> {
             views: &self.views,
             labels: &self.labels,
             seeds: &self.seeds,
+            class_weights: &self.class_weights,
             label_smoothing: self.recipe.label_smoothing as f32,
         })
     }
+}
+
+/// Weights under which every class present counts the same in all, and a view 1 on average.
+fn balancing_weights(labels: impl Iterator<Item = usize>) -> Vec<f32> {
+    let mut counts = Vec::new();
+    for label in labels {
+        counts.resize(counts.len().max(label + 1), 0);
+        counts[label] += 1;
+    }
+    let present = counts.iter().filter(|&&count| count > 0).count();
+    let share = counts.iter().sum::<usize>() as f32 / present as f32;
+    counts
+        .iter()
+        .map(|&count| share / count.max(1) as f32)
+        .collect()
 }
 
 /// Sizes differ by one at most. A small last batch would give batch norm wild statistics, and its
@@ -115,6 +145,12 @@ fn even_shares(items: usize, shares: usize) -> impl Iterator<Item = Range<usize>
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn class_weights_even_out_the_classes() {
+        let weights = balancing_weights([0, 0, 0, 0, 2].into_iter());
+        assert_eq!([weights[0], weights[2]], [0.625, 2.5]);
+    }
 
     #[test]
     fn a_view_left_over_does_not_get_a_batch_to_itself() {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Recipe;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Epoch {
     /// Counted from 1.
@@ -16,6 +18,8 @@ pub struct Epoch {
     /// Per photo; `None` without a validation part.
     pub validation_loss: Option<f32>,
     pub validation_accuracy: Option<f32>,
+    /// Of each class; empty unless the test part is logged.
+    pub test_precision: Vec<f32>,
     /// Training and validation together.
     pub seconds: f32,
 }
@@ -44,13 +48,29 @@ impl History {
         self.epochs.push(epoch);
         keep
     }
+
+    /// Whether all epochs are done, or validation has not improved for as long as the recipe waits.
+    pub(super) fn is_over(&self, recipe: &Recipe) -> bool {
+        let accuracy = |epoch: &Epoch| epoch.validation_accuracy;
+        let best = self
+            .epochs
+            .iter()
+            .find(|epoch| epoch.epoch == self.kept)
+            .map(accuracy);
+        let since_gain = self
+            .epochs
+            .iter()
+            .skip_while(|epoch| Some(accuracy(epoch)) != best);
+        self.epochs.len() >= recipe.epochs
+            || recipe.patience > 0 && since_gain.count() > recipe.patience
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn kept(accuracies: &[Option<f32>]) -> usize {
+    fn history(accuracies: &[Option<f32>]) -> History {
         let mut history = History::default();
         for (&validation_accuracy, epoch) in accuracies.iter().zip(1..) {
             history.record(Epoch {
@@ -59,16 +79,27 @@ mod tests {
                 ..Epoch::default()
             });
         }
-        history.kept
+        history
     }
 
     #[test]
     fn the_last_of_the_most_accurate_epochs_is_kept() {
-        assert_eq!(kept(&[0.5, 0.9, 0.7, 0.9, 0.8].map(Some)), 4);
+        assert_eq!(history(&[0.5, 0.9, 0.7, 0.9, 0.8].map(Some)).kept, 4);
     }
 
     #[test]
     fn without_validation_the_last_epoch_is_kept() {
-        assert_eq!(kept(&[None; 3]), 3);
+        assert_eq!(history(&[None; 3]).kept, 3);
+    }
+
+    #[test]
+    fn patience_counts_from_the_last_gain_and_a_tie_is_none() {
+        let recipe = Recipe {
+            patience: 2,
+            ..Recipe::default()
+        };
+        let accuracies = [0.5, 0.4, 0.9, 0.9, 0.8].map(Some);
+        let over = [0, 1, 2, 3, 4, 5].map(|epochs| history(&accuracies[..epochs]).is_over(&recipe));
+        assert_eq!(over, [false, false, false, false, false, true]);
     }
 }

@@ -1,26 +1,31 @@
 //! Training every weight of a network on a collection.
 
 mod batches;
+mod checkpoint;
+mod held_out;
 mod history;
+mod memory;
 mod schedule;
 mod start;
-mod validation;
+mod trainer;
 
 use std::ops::ControlFlow;
-use std::time::Instant;
+use std::path::Path;
 
-use lithoscope_network::{
-    self as network, CpuExecutor, Executor, GraphSettings, Precision, Update, Weights,
-};
+use lithoscope_network::{self as network, CpuExecutor, Executor, Graph, GraphSettings, Precision};
 use lithoscope_photos::{Collection, Entry, Part, PhotoCache, Split};
+use sha2::{Digest, Sha256};
 
-use crate::metrics::likeliest;
 use crate::{Card, Error, Model, Recipe, Result};
 use batches::Batches;
+pub use checkpoint::Checkpoint;
+use checkpoint::{Identity, Restored, State};
+use held_out::HeldOut;
 pub use history::{Epoch, History};
 pub use schedule::Schedule;
-use validation::Validation;
+use trainer::Trainer;
 
+#[derive(Clone, Copy)]
 pub struct Training<'a> {
     pub recipe: &'a Recipe,
     pub collection: &'a Collection,
@@ -30,6 +35,10 @@ pub struct Training<'a> {
     pub precision: Precision,
     /// Whether the photos were drawn by a program.
     pub synthetic: bool,
+    /// Where progress is saved. If the file holds this very training's, it goes on from there.
+    pub checkpoint: Option<&'a Path>,
+    /// Where there is no validation part, log the test part's precision at every epoch.
+    pub log_test: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -39,6 +48,8 @@ pub enum Progress<'a> {
         done: u64,
         total: Option<u64>,
     },
+    /// It goes on from a checkpoint, made after so many epochs.
+    Resumed(usize),
     Steps {
         done: usize,
         total: usize,
@@ -49,154 +60,188 @@ pub enum Progress<'a> {
 /// Hears of progress, and cancels the training by breaking.
 pub type Observer<'a> = &'a dyn Fn(Progress) -> ControlFlow<()>;
 
-impl Training<'_> {
-    /// Learns from the training part, and keeps the best epoch. The test part is never opened.
+impl<'a> Training<'a> {
+    /// Learns from the training part, and keeps the best epoch. The test part has no say.
     pub fn run(&self, observer: Observer) -> Result<(Model, History)> {
+        let (card, identity) = (self.card()?, self.identity());
+        let save = |state: &State, executor: Option<&dyn Executor>| {
+            self.checkpoint.map_or(Ok(()), |path| {
+                Checkpoint::save(path, &identity, state, executor)
+            })
+        };
+        let (graph, batches) = self.prepare(&card)?;
+        let (state, executor) = match self.restore(&identity, observer)? {
+            Some(Restored {
+                state:
+                    State {
+                        history,
+                        kept: Some(weights),
+                    },
+                latest: None,
+            }) => {
+                return Ok((Model::new(card, &weights, self.precision)?, history));
+            }
+            Some(Restored {
+                state,
+                latest: Some((weights, optimizer)),
+            }) => {
+                let mut executor = CpuExecutor::new(graph, &weights, self.precision)?;
+                executor.set_optimizer_state(&optimizer)?;
+                (state, executor)
+            }
+            _ => {
+                let weights = start::weights(self.recipe, &graph, observer)?;
+                let state = State {
+                    history: History::default(),
+                    kept: None,
+                };
+                (state, CpuExecutor::new(graph, &weights, self.precision)?)
+            }
+        };
+        let trainer = self.trainer(executor, batches);
+        let (weights, history) = trainer.run(state, observer, |state, executor| {
+            save(state, Some(executor))
+        })?;
+
+        // No loss follows the last step, so only an answer shows that it did not diverge.
+        let model =
+            Model::new(card, &weights, self.precision).and_then(|model| self.try_out(model));
+        let model = model.map_err(|error| match error {
+            Error::NonFiniteScores | Error::Network(network::Error::WrongWeights(_)) => {
+                Error::Diverged {
+                    epoch: history.kept,
+                    lr: self.recipe.lr,
+                }
+            }
+            other => other,
+        })?;
+        let state = State {
+            history,
+            kept: Some(weights),
+        };
+        save(&state, None)?;
+        Ok((model, state.history))
+    }
+
+    /// Measured on a few steps from random weights, so that nothing is downloaded.
+    pub fn seconds_per_epoch(&self) -> Result<f64> {
+        let (graph, batches) = self.prepare(&self.card()?)?;
+        let weights = start::from_scratch(&graph, 0);
+        let executor = CpuExecutor::new(graph, &weights, self.precision)?;
+        drop(weights);
+        self.trainer(executor, batches).seconds_per_epoch()
+    }
+
+    /// Why this training cannot go on from a checkpoint, if it cannot.
+    pub fn departure_from(&self, checkpoint: &Checkpoint) -> Option<String> {
+        checkpoint.difference(&self.identity())
+    }
+
+    fn card(&self) -> Result<Card> {
+        let Self {
+            recipe, collection, ..
+        } = self;
         let (train, validation) = (self.entries(Part::Train), self.entries(Part::Validation));
         if train.iter().all(|entry| entry.class == train[0].class) {
             let class = train.first().map_or(0, |entry| entry.class);
-            return Err(Error::OneClass(self.collection.classes[class].clone()));
+            return Err(Error::OneClass(collection.classes[class].clone()));
         }
-        let card = Card {
-            architecture: self.recipe.arch,
-            classes: self.collection.classes.clone(),
-            views: self.recipe.views(),
-            normalization: self
-                .recipe
-                .arch
-                .settings(self.collection.classes.len())
-                .normalization,
-            heatmap_layer: self.recipe.layer().to_owned(),
+        if recipe.patience > 0 && validation.is_empty() {
+            return Err(Error::Setting(
+                "patience stops a training by its validation part, and this one has none"
+                    .to_owned(),
+            ));
+        }
+        let met = train.iter().chain(&validation);
+        Ok(Card {
+            architecture: recipe.arch,
+            classes: collection.classes.clone(),
+            views: recipe.views(),
+            normalization: recipe.arch.settings(collection.classes.len()).normalization,
+            heatmap_layer: recipe.layer().to_owned(),
             synthetic: self.synthetic,
-            fingerprints: train
-                .iter()
-                .chain(&validation)
-                .map(|entry| entry.fingerprint.clone())
-                .collect(),
-        };
+            fingerprints: met.map(|entry| entry.fingerprint.clone()).collect(),
+        })
+    }
+
+    /// All that can be found wanting before any weights are read.
+    fn prepare(&self, card: &Card) -> Result<(Graph, Batches<'a>)> {
         let graph = self.recipe.arch.graph(&GraphSettings {
             dropout: self.recipe.dropout as f32,
             stochastic_depth: self.recipe.stochastic_depth as f32,
             ..card.graph_settings()
         })?;
         graph.find(&card.heatmap_layer)?;
-        let start = start::weights(self.recipe, &graph, observer)?;
-        let trainer = Trainer {
+        let batches = Batches::new(self.recipe, &self.entries(Part::Train), self.cache)?;
+        if let Some(available) = memory::available() {
+            memory::check(
+                &graph,
+                self.recipe,
+                self.precision,
+                batches.largest(),
+                available,
+            )?;
+        }
+        Ok((graph, batches))
+    }
+
+    fn trainer(&self, executor: CpuExecutor, batches: Batches<'a>) -> Trainer<'a> {
+        let validation = self.entries(Part::Validation);
+        let logged = (self.log_test && validation.is_empty()).then(|| self.entries(Part::Test));
+        Trainer {
             recipe: self.recipe,
-            executor: Box::new(CpuExecutor::new(graph, &start, self.precision)?),
-            batches: Batches::new(self.recipe, &train, self.cache)?,
-            validation: Validation::new(&validation, card.views, self.cache),
-            observer,
-        };
-        let (weights, history) = trainer.run(start)?;
-        // No loss follows the last step, so only an answer shows that it did not diverge.
-        let diverged = Error::Diverged {
-            epoch: history.kept,
-            lr: self.recipe.lr,
-        };
-        let model = Model::new(card, &weights, self.precision);
-        match model.and_then(|model| self.try_out(model, train[0])) {
-            Err(Error::NonFiniteScores | Error::Network(network::Error::WrongWeights(_))) => {
-                Err(diverged)
-            }
-            model => Ok((model?, history)),
+            classes: &self.collection.classes,
+            executor: Box::new(executor),
+            batches,
+            validation: HeldOut::new(validation, self.recipe.views(), self.cache),
+            logged: HeldOut::new(logged.unwrap_or_default(), self.recipe.views(), self.cache),
         }
     }
 
-    fn try_out(&self, model: Model, entry: &Entry) -> Result<Model> {
+    fn restore(&self, identity: &Identity, observer: Observer) -> Result<Option<Restored>> {
+        let Some(path) = self.checkpoint else {
+            return Ok(None);
+        };
+        let ours = Checkpoint::open(path)?.filter(|saved| saved.difference(identity).is_none());
+        let restore = |saved: Checkpoint| {
+            _ = observer(Progress::Resumed(saved.epochs_done()));
+            Checkpoint::restore(path)
+        };
+        ours.map(restore).transpose()
+    }
+
+    /// Photos are known by their looks and their files' lengths, so a collection may be moved.
+    fn identity(&self) -> Identity {
+        let mut digest = Sha256::new();
+        for (entry, part) in self.collection.entries.iter().zip(&self.split.parts) {
+            let length = entry.file.metadata().map_or(0, |file| file.len());
+            let photo = (
+                &entry.fingerprint,
+                length,
+                &self.collection.classes[entry.class],
+                part,
+            );
+            digest.update(serde_json::to_vec(&photo).expect("these are JSON's values"));
+        }
+        Identity {
+            recipe: self.recipe.clone(),
+            precision: self.precision,
+            photos: format!("{:x}", digest.finalize()),
+        }
+    }
+
+    fn try_out(&self, model: Model) -> Result<Model> {
+        let file = &self.entries(Part::Train)[0].file;
         model
-            .predict(&[&entry.file], self.cache)
+            .predict(&[file], self.cache)
             .try_for_each(|answer| answer.map(drop))?;
         Ok(model)
     }
 
-    fn entries(&self, part: Part) -> Vec<&Entry> {
-        self.split
-            .indices(part)
-            .into_iter()
+    fn entries(&self, part: Part) -> Vec<&'a Entry> {
+        let indices = self.split.indices(part).into_iter();
+        indices
             .map(|index| &self.collection.entries[index])
             .collect()
-    }
-}
-
-struct Trainer<'a> {
-    recipe: &'a Recipe,
-    executor: Box<dyn Executor>,
-    batches: Batches<'a>,
-    validation: Validation<'a>,
-    observer: Observer<'a>,
-}
-
-impl Trainer<'_> {
-    fn run(mut self, mut kept: Weights) -> Result<(Weights, History)> {
-        let mut history = History::default();
-        for number in 1..=self.recipe.epochs {
-            let epoch = self.epoch(number).map_err(|error| match error {
-                Error::Network(network::Error::NonFiniteLoss) | Error::NonFiniteScores => {
-                    Error::Diverged {
-                        epoch: number,
-                        lr: self.recipe.lr,
-                    }
-                }
-                other => other,
-            })?;
-            self.report(Progress::Epoch(&epoch))?;
-            if history.record(epoch) {
-                kept = self.executor.weights();
-            }
-        }
-        Ok((kept, history))
-    }
-
-    fn epoch(&mut self, number: usize) -> Result<Epoch> {
-        let started = Instant::now();
-        let steps = self.batches.steps_per_epoch();
-        let total = steps * self.recipe.epochs;
-        let mut update = Update {
-            weight_decay: self.recipe.weight_decay as f32,
-            ..Update::new(self.recipe.optimizer, 0.0)
-        };
-        let (mut loss, mut right) = (0.0, 0);
-        for (draws, step) in self
-            .batches
-            .shuffled(number)
-            .iter()
-            .zip((number - 1) * steps..)
-        {
-            update.learning_rate = schedule::rate(self.recipe, step, total);
-            let batch = self.batches.load(draws)?;
-            let outcome = self.executor.train_step(&batch, &update)?;
-            let answers = outcome
-                .logits
-                .chunks(outcome.logits.len() / draws.len())
-                .map(likeliest);
-            right += answers
-                .zip(batch.labels)
-                .filter(|(answer, label)| answer == *label)
-                .count();
-            loss += outcome.loss * draws.len() as f32;
-            self.report(Progress::Steps {
-                done: step + 1,
-                total,
-            })?;
-        }
-        let score = self.validation.score(&*self.executor)?;
-        let views = self.batches.views_per_epoch();
-        Ok(Epoch {
-            epoch: number,
-            views,
-            lr: update.learning_rate,
-            train_loss: loss / views as f32,
-            train_accuracy: right as f32 / views as f32,
-            validation_loss: score.as_ref().map(|score| score.loss),
-            validation_accuracy: score.as_ref().map(|score| score.accuracy),
-            seconds: started.elapsed().as_secs_f32(),
-        })
-    }
-
-    fn report(&self, progress: Progress) -> Result<()> {
-        (self.observer)(progress)
-            .continue_value()
-            .ok_or(Error::Cancelled)
     }
 }

@@ -1,6 +1,7 @@
 //! The learning rate over a training.
 
 use std::f64::consts::PI;
+use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,8 @@ pub enum Schedule {
     Constant,
     /// Half a cosine, down to zero.
     Cosine,
+    /// A straight line, down to zero.
+    Lambda,
 }
 
 /// The rate at `step`, counted from 0, of `steps`.
@@ -22,6 +25,7 @@ pub(super) fn rate(recipe: &Recipe, step: usize, steps: usize) -> f32 {
     let share = match recipe.schedule {
         _ if step < warmup => (step + 1) as f64 / warmup as f64,
         Schedule::Constant => 1.0,
+        Schedule::Lambda => 1.0 - (step - warmup) as f64 / (steps - warmup) as f64,
         Schedule::Cosine => {
             0.5 * (1.0 + (PI * (step - warmup) as f64 / (steps - warmup) as f64).cos())
         }
@@ -35,11 +39,18 @@ impl FromStr for Schedule {
     fn from_str(name: &str) -> Result<Self, String> {
         match name.trim().to_lowercase().as_str() {
             "constant" => Ok(Self::Constant),
+            "lambda" | "linear" => Ok(Self::Lambda),
             "cosine" => Ok(Self::Cosine),
             _ => Err(format!(
-                "there is no schedule named {name:?}; choose from constant, cosine"
+                "there is no schedule named {name:?}; choose from constant, cosine, lambda"
             )),
         }
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
     }
 }
 
@@ -68,6 +79,10 @@ mod tests {
     #[test]
     fn the_rate_rises_then_follows_its_schedule() {
         assert_eq!(rates(Schedule::Cosine, 5), [1.0, 2.0, 2.0, 1.5, 0.5]);
+        assert_eq!(
+            rates(Schedule::Lambda, 5),
+            [1.0, 2.0, 2.0, 4.0 / 3.0, 2.0 / 3.0]
+        );
         assert_eq!(rates(Schedule::Constant, 5), [1.0, 2.0, 2.0, 2.0, 2.0]);
     }
 

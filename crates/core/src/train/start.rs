@@ -27,7 +27,7 @@ pub(super) fn weights(recipe: &Recipe, graph: &Graph, observer: Observer) -> Res
 
 /// Random weights in which each residual branch starts silent, its last batch norm scaled by zero.
 /// The network is then shallow at first, and learns from few photos in far fewer steps.
-fn from_scratch(graph: &Graph, seed: u64) -> Weights {
+pub(super) fn from_scratch(graph: &Graph, seed: u64) -> Weights {
     let mut weights = Weights::random(graph, seed);
     let nodes = graph.nodes();
     for sum in nodes.iter().filter(|node| node.operation == Operation::Add) {

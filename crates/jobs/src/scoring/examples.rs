@@ -1,13 +1,14 @@
 //! The photos that a report shows with their heatmaps.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use lithoscope_core::Model;
 use lithoscope_core::explain::{Explainer, Method};
 use lithoscope_core::metrics::Answer;
+use lithoscope_photos::PhotoCache;
 use lithoscope_report::assessment::Example;
 
-use super::Test;
 use crate::Result;
 
 const MISTAKES: usize = 6;
@@ -15,11 +16,17 @@ const SUCCESSES: usize = 6;
 /// Sharp on a page, and small enough for the report to go by email.
 const PICTURE_SIDE: u32 = 480;
 
-pub(super) fn choose(test: &Test, answers: &[Answer]) -> Result<Vec<Example>> {
-    let explainer = Explainer::new(test.model, None)?;
+/// The telling ones among a model's answers for `files`.
+pub(super) fn draw(
+    model: &Model,
+    cache: &PhotoCache,
+    files: &[&Path],
+    answers: &[Answer],
+) -> Result<Vec<Example>> {
+    let explainer = Explainer::new(model, None)?;
     let illustrate = |index: usize| {
-        let (file, answer) = (&test.entries[index].0.file, &answers[index]);
-        let photo = test.cache.get(file)?;
+        let (file, answer) = (files[index], &answers[index]);
+        let photo = cache.get(file)?;
         let (evidence, picture) = (explainer.examine(&photo)?, photo.thumbnail(PICTURE_SIDE));
         let mut classes = vec![answer.predicted(), answer.truth];
         classes.dedup();
@@ -42,6 +49,20 @@ pub(super) fn choose(test: &Test, answers: &[Answer]) -> Result<Vec<Example>> {
         })
     };
     telling(answers).into_iter().map(illustrate).collect()
+}
+
+/// Chooses again among the examples of several folds.
+pub(super) fn keep_telling(examples: &mut Vec<Example>) {
+    let answers: Vec<_> = examples
+        .iter()
+        .map(|example| example.answer.clone())
+        .collect();
+    let mut all: Vec<_> = examples.drain(..).map(Some).collect();
+    examples.extend(
+        telling(&answers)
+            .into_iter()
+            .filter_map(|index| all[index].take()),
+    );
 }
 
 /// The worst mistakes, of different specimens while there are any; then the surest right

@@ -7,10 +7,10 @@ use std::fmt::Display;
 use std::path::Path;
 
 use indexmap::IndexMap;
-use lithoscope_core::Model;
-use lithoscope_core::metrics::{Accuracy, Answer, Evaluation};
-use lithoscope_photos::{Collection, Entry, Finding, PhotoCache, audit};
-use lithoscope_report::assessment::{Assessment, Breakdown, Training};
+use lithoscope_core::metrics::{Accuracy, Answer, Evaluation, Metrics};
+use lithoscope_core::{Card, Model, Probabilities};
+use lithoscope_photos::{Collection, Entry, Finding, PhotoCache, Tiling, audit};
+use lithoscope_report::assessment::{Assessment, Breakdown, Example, Training};
 use lithoscope_report::table::{Cell, TableWriter};
 use serde::Serialize;
 
@@ -31,6 +31,9 @@ pub struct Scores {
     /// `photos` and `specimens`, unless no photo was held out.
     #[serde(flatten)]
     pub evaluation: Option<Evaluation>,
+    /// Only for a model that answers from tiles.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub views: Option<Metrics>,
     pub by_light: IndexMap<String, Accuracy>,
     pub by_magnification: IndexMap<String, Accuracy>,
     pub left_out: LeftOut,
@@ -65,67 +68,84 @@ impl LeftOut {
     }
 }
 
-/// A model, and photos that it has not met.
+/// The answers of one model, or of each fold's, for photos that it had not met.
 pub(crate) struct Test<'a> {
-    pub model: &'a Model,
-    pub collection: &'a Collection,
-    pub cache: &'a PhotoCache,
-    /// Each with its label among the model's classes.
-    pub entries: Vec<(&'a Entry, usize)>,
-}
-
-pub(crate) struct Scored<'a> {
-    test: Test<'a>,
-    /// One per entry of the test.
-    answers: Vec<Answer>,
-    pub scores: Scores,
+    collection: &'a Collection,
+    cache: &'a PhotoCache,
+    pub entries: Vec<&'a Entry>,
+    /// One per entry.
+    pub answers: Vec<Answer>,
+    /// One per view, where views are tiles.
+    tile_answers: Vec<Answer>,
+    examples: Vec<Example>,
 }
 
 impl<'a> Test<'a> {
-    pub fn score(
-        self,
-        basis: Vec<String>,
-        left_out: LeftOut,
+    pub fn new(collection: &'a Collection, cache: &'a PhotoCache) -> Self {
+        Self {
+            collection,
+            cache,
+            entries: Vec::new(),
+            answers: Vec::new(),
+            tile_answers: Vec::new(),
+            examples: Vec::new(),
+        }
+    }
+
+    /// Each entry comes with its label among the model's classes.
+    pub fn answer(
+        &mut self,
+        model: &Model,
+        entries: Vec<(&'a Entry, usize)>,
         observer: Observer,
-    ) -> Result<Scored<'a>> {
-        let files: Vec<&Path> = self.entries.iter().map(|(entry, _)| &*entry.file).collect();
+    ) -> Result<()> {
+        let files: Vec<&Path> = entries.iter().map(|(entry, _)| &*entry.file).collect();
+        let tiled = matches!(model.card().views.tiles, Tiling::Adaptive(_));
         let mut answers = Vec::new();
-        for (prediction, &(entry, truth)) in
-            self.model.predict(&files, self.cache).zip(&self.entries)
-        {
-            answers.push(Answer {
+        for (prediction, &(entry, truth)) in model.predict(&files, self.cache).zip(&entries) {
+            let Probabilities { photo, views } = prediction??;
+            let answer = |probabilities| Answer {
                 truth,
                 specimen: entry.specimen,
-                probabilities: prediction??,
-            });
+                probabilities,
+            };
+            answers.push(answer(photo));
+            if tiled {
+                self.tile_answers.extend(views.into_iter().map(answer));
+            }
             observer.progress(Stage::Predicting, answers.len(), files.len())?;
         }
-        let scores = Scores {
+        self.examples
+            .extend(examples::draw(model, self.cache, &files, &answers)?);
+        examples::keep_telling(&mut self.examples);
+        self.entries
+            .extend(entries.into_iter().map(|(entry, _)| entry));
+        self.answers.extend(answers);
+        Ok(())
+    }
+
+    pub fn scores(&self, card: &Card, basis: Vec<String>, left_out: LeftOut) -> Scores {
+        Scores {
             format: FORMAT,
-            evaluation: Evaluation::new(&self.model.card().classes, &answers),
-            by_light: self.accuracy_by(&answers, |entry| entry.light),
-            by_magnification: self.accuracy_by(&answers, |entry| entry.magnification),
+            evaluation: Evaluation::new(&card.classes, &self.answers),
+            views: Metrics::new(&card.classes, &self.tile_answers),
+            by_light: self.accuracy_by(|entry| entry.light),
+            by_magnification: self.accuracy_by(|entry| entry.magnification),
             left_out,
             basis,
             findings: audit(self.collection),
             grouped: self.collection.grouped,
-            synthetic: self.model.card().synthetic,
-        };
-        Ok(Scored {
-            test: self,
-            answers,
-            scores,
-        })
+            synthetic: card.synthetic,
+        }
     }
 
     /// Photos whose condition is unknown are in no group.
     fn accuracy_by<T: Ord + Display>(
         &self,
-        answers: &[Answer],
         condition: impl Fn(&Entry) -> Option<T>,
     ) -> IndexMap<String, Accuracy> {
         let mut groups = BTreeMap::<T, Vec<Answer>>::new();
-        for ((entry, _), answer) in self.entries.iter().zip(answers) {
+        for (entry, answer) in self.entries.iter().zip(&self.answers) {
             if let Some(value) = condition(entry) {
                 groups.entry(value).or_default().push(answer.clone());
             }
@@ -135,13 +155,18 @@ impl<'a> Test<'a> {
         };
         groups.into_iter().filter_map(score).collect()
     }
-}
 
-impl Scored<'_> {
-    pub fn save(&self, folder: &Path, subject: &str, training: Option<Training>) -> Result<()> {
-        let json = serde_json::to_string_pretty(&self.scores).expect("scores are JSON's values");
+    pub fn save(
+        &self,
+        scores: &Scores,
+        card: &Card,
+        folder: &Path,
+        subject: &str,
+        training: Option<Training>,
+    ) -> Result<()> {
+        let json = serde_json::to_string_pretty(scores).expect("scores are JSON's values");
         output::write(&folder.join(METRICS), json + "\n")?;
-        self.save_predictions(&folder.join(PREDICTIONS))?;
+        self.save_predictions(&card.classes, &folder.join(PREDICTIONS))?;
 
         let Scores {
             evaluation,
@@ -152,19 +177,20 @@ impl Scored<'_> {
             grouped,
             synthetic,
             ..
-        } = &self.scores;
+        } = scores;
         let breakdowns = [("light", by_light), ("magnification", by_magnification)];
         let report = Assessment {
             subject,
             synthetic: *synthetic,
             grouped: *grouped,
-            classes: &self.test.model.card().classes,
+            classes: &card.classes,
+            views: scores.views.as_ref(),
             answers: &self.answers,
             evaluation: evaluation.as_ref(),
             basis,
             breakdowns: &breakdowns.map(|(condition, groups)| Breakdown { condition, groups }),
-            examples: &examples::choose(&self.test, &self.answers)?,
-            findings: &illustrate(findings, FINDINGS_SHOWN, self.test.cache),
+            examples: &self.examples,
+            findings: &illustrate(findings, FINDINGS_SHOWN, self.cache),
             training,
         }
         .render()?;
@@ -175,17 +201,16 @@ impl Scored<'_> {
         output::write(&folder.join(REPORT), report.html)
     }
 
-    fn save_predictions(&self, path: &Path) -> Result<()> {
-        let classes = &self.test.model.card().classes;
+    fn save_predictions(&self, classes: &[String], path: &Path) -> Result<()> {
         let columns = probability_columns(classes);
         let header = ["file", "label", "specimen", "predicted", "confidence"];
         let mut table = TableWriter::create(
             path,
             header.into_iter().chain(columns.iter().map(String::as_str)),
         )?;
-        for ((entry, _), answer) in self.test.entries.iter().zip(&self.answers) {
+        for (entry, answer) in self.entries.iter().zip(&self.answers) {
             let (file, predicted) = (entry.file.to_string_lossy(), answer.predicted());
-            let specimen = &self.test.collection.specimens[entry.specimen];
+            let specimen = &self.collection.specimens[entry.specimen];
             let names = [
                 &*file,
                 &classes[answer.truth],

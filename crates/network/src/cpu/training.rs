@@ -202,11 +202,12 @@ fn score(worker: &mut Worker, batch: &Batch) -> StepOutcome {
             .zip(gradient.chunks_mut(classes))
             .zip(labels)
         {
+            let share = share * batch.class_weights.get(label).unwrap_or(&1.0);
             loss += share * cross_entropy(logits, label, batch.label_smoothing, gradient);
+            gradient
+                .iter_mut()
+                .for_each(|value| *value *= share * weight);
         }
-        gradient
-            .iter_mut()
-            .for_each(|value| *value *= share * weight);
         (StepOutcome { loss, logits }, gradient)
     });
     let (mut outcomes, gradients): (Vec<_>, Vec<_>) = heads.unzip();

@@ -13,7 +13,7 @@ use chart::{Axis, Chart, Legend, Line, Stroke};
 pub(crate) use confusion::confusion;
 
 /// Every figure that a report may have.
-pub const NAMES: [&str; 4] = ["accuracy", "loss", "confusion", "roc"];
+pub const NAMES: [&str; 5] = ["accuracy", "loss", "precision", "confusion", "roc"];
 
 #[derive(Debug, Clone)]
 pub struct Figure {
@@ -54,6 +54,45 @@ pub(crate) fn accuracy(history: &History) -> Result<Figure> {
         name: "accuracy",
         svg: chart.draw()?,
     })
+}
+
+/// Each class's precision on the test part; `None` unless that was logged.
+pub(crate) fn precision(history: &History, classes: &[String]) -> Result<Option<Figure>> {
+    if history
+        .epochs
+        .iter()
+        .any(|epoch| epoch.test_precision.is_empty())
+    {
+        return Ok(None);
+    }
+    let few = classes.len() <= chart::COLOURS.len();
+    let line = |(class, name): (usize, &String)| {
+        let point = |epoch: &Epoch| [epoch.epoch as f64, f64::from(epoch.test_precision[class])];
+        Line {
+            label: if few {
+                Some(shortened(name, 32))
+            } else {
+                (class == 0).then(|| "Each class".to_owned())
+            },
+            stroke: if few {
+                Stroke::Colour(class)
+            } else {
+                Stroke::Faint
+            },
+            points: history.epochs.iter().map(point).collect(),
+        }
+    };
+    let mut chart = learning(
+        history,
+        Axis::share("Test precision"),
+        Legend::LowerRight,
+        |_| [None; 2],
+    );
+    chart.lines = classes.iter().enumerate().map(line).collect();
+    Ok(Some(Figure {
+        name: "precision",
+        svg: chart.draw()?,
+    }))
 }
 
 /// `measure` gives an epoch's value in training and in validation.
