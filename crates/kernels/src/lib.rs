@@ -30,4 +30,4 @@ pub use optimizer::{Rule, Step, drain};
 pub use pack::{pair_rows, transpose};
 pub use patches::Patches;
 pub use product::{add_product, add_transposed_product, product};
-pub use window::{Band, Window};
+pub use window::{Band, Blocks, POINTS, Window, add_folded_taps, spread_taps};

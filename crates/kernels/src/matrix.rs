@@ -114,6 +114,23 @@ impl<'a> Matrix<'a> {
         self
     }
 
+    /// One of so many equal runs of the strips.
+    #[inline]
+    pub fn share(self, index: usize, shares: usize) -> Self {
+        let each = self.layout.strips / shares;
+        self.strips(index * each..(index + 1) * each)
+    }
+
+    /// The same strip of each of so many equal runs.
+    #[inline]
+    pub fn across_shares(mut self, strip: usize, shares: usize) -> Self {
+        let each = self.layout.strips / shares;
+        assert!(strip < each);
+        (self.start, self.stride) = (self.strip(strip), self.stride * each);
+        self.layout.strips = shares;
+        self
+    }
+
     /// One row of one strip of an f32 matrix.
     #[inline]
     pub fn get(&self, strip: usize, row: usize) -> [f32; STRIP] {
@@ -176,6 +193,16 @@ impl<'a> MatrixMut<'a> {
     #[inline]
     pub fn strips(self, range: Range<usize>) -> Self {
         Self(self.0.strips(range))
+    }
+
+    #[inline]
+    pub fn share(self, index: usize, shares: usize) -> Self {
+        Self(self.0.share(index, shares))
+    }
+
+    #[inline]
+    pub fn across_shares(self, strip: usize, shares: usize) -> Self {
+        Self(self.0.across_shares(strip, shares))
     }
 
     /// Writes one row of one strip of an f32 matrix.

@@ -5,8 +5,11 @@
 mod depthwise;
 mod max_pool;
 mod taps;
+mod winograd;
 
 use std::ops::Range;
+
+pub use winograd::{Blocks, POINTS, add_folded_taps, spread_taps};
 
 use crate::{Format, Matrix, STRIP};
 

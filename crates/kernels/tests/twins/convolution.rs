@@ -1,9 +1,11 @@
 use std::ops::Range;
 
-use lithoscope_kernels::{Band, Format, Isa, Patches, STRIP, Window};
+use lithoscope_kernels::{
+    Band, Blocks, Format, Isa, POINTS, Patches, STRIP, Window, add_folded_taps, spread_taps,
+};
 use proptest::prelude::*;
 
-use crate::support::{Plain, formats, poisoned, seeded};
+use crate::support::{Plain, formats, poisoned, seeded, zeros};
 
 #[derive(Debug, Clone)]
 struct Planes {
@@ -53,6 +55,30 @@ fn links(window: Window, input: &Planes, output: &Planes) -> Vec<[usize; 3]> {
     links
 }
 
+/// Random inputs, taps and output gradients for each lane. Then the inputs' gradients, the taps plus
+/// their gradients, and the outputs.
+fn convolved(
+    window: Window,
+    input: &Planes,
+    output: &Planes,
+    seed: u64,
+) -> ([Plain; 3], [Plain; 3]) {
+    let rows = [input.pixels(), window.size * window.size, output.pixels()];
+    let given = [0, 1, 2].map(|side| Plain::random(rows[side], STRIP, seed ^ side as u64));
+    // The convolution is linear in each of its sides, so each is a sum over the other two.
+    let mut expected = rows.map(|rows| Plain::from_fn(rows, STRIP, |_, _| 0.0));
+    expected[1] = given[1].clone();
+    for link in links(window, input, output) {
+        for (side, [a, b]) in [[1, 2], [0, 2], [0, 1]].into_iter().enumerate() {
+            for lane in 0..STRIP {
+                let term = given[a].at(link[a], lane) * given[b].at(link[b], lane);
+                expected[side].values[link[side] * STRIP + lane] += term;
+            }
+        }
+    }
+    (given, expected)
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
@@ -68,18 +94,7 @@ proptest! {
         let width = (width + left + right - size) / stride + 1;
         let output = Planes { views, rows: output_rows.0..output_rows.1, width };
         let rows = [input.pixels(), size * size, output.pixels()];
-        let given = [0, 1, 2].map(|side| Plain::random(rows[side], STRIP, seed ^ side as u64));
-        // The convolution is linear in each of its sides, so each is a sum over the other two.
-        let mut expected = rows.map(|rows| Plain::from_fn(rows, STRIP, |_, _| 0.0));
-        expected[1] = given[1].clone();
-        for link in links(window, &input, &output) {
-            for (side, [a, b]) in [[1, 2], [0, 2], [0, 1]].into_iter().enumerate() {
-                for lane in 0..STRIP {
-                    let term = given[a].at(link[a], lane) * given[b].at(link[b], lane);
-                    expected[side].values[link[side] * STRIP + lane] += term;
-                }
-            }
-        }
+        let (given, expected) = convolved(window, &input, &output, seed);
         let [x, weights, gradient] = given.map(|plain| plain.stored(Format::F32));
         let (x, gradient) = (input.band(x.view()), output.band(gradient.view()));
         for isa in Isa::available() {
@@ -91,6 +106,45 @@ proptest! {
             for (expected, found) in expected.iter().zip(&found) {
                 expected.assert_matches(found, 5e-5, isa);
             }
+        }
+    }
+
+    #[test]
+    fn winograd_convolves_and_gives_both_gradients(
+        views in 1..3usize, width in 1..9usize, (first, rows) in (0..3usize, 1..6usize),
+        format in formats(), seed: u64,
+    ) {
+        let output = Planes { views, rows: first..first + rows, width };
+        let input = Planes { views, rows: first.saturating_sub(1)..first + rows + 1, width };
+        let window = Window { size: 3, stride: 1, top: 1, left: 1 };
+        let (given, expected) = convolved(window, &input, &output, seed);
+        let blocks = Blocks::new(&output.band(()));
+        let (count, channels) = (blocks.count(), POINTS * STRIP);
+        // Each lane is a convolution of its own, so the products are lane by lane.
+        let as_strips = |taps: &Plain| Plain { rows: 1, channels: 9 * STRIP, ..taps.clone() };
+        let taps = as_strips(&given[1]).stored(Format::F32);
+        let [x, _, gradient] = given.map(|plain| plain.stored(Format::F32));
+        let tolerance = if format == Format::F32 { 1e-4 } else { 0.4 };
+        for isa in Isa::available() {
+            let mut points = [(format, count), (Format::F32, 1), (format, count)].map(|(format, rows)| poisoned(format, rows, channels));
+            blocks.spread_inputs(isa, &input.band(x.view()), points[0].view_mut());
+            spread_taps(isa, taps.view(), points[1].view_mut());
+            blocks.spread_outputs(isa, &output.band(gradient.view()), points[2].view_mut());
+            let [x, weights, gradient] = points.map(|points| Plain::read(&points, channels));
+            let weighted = |side: &Plain| {
+                Plain::from_fn(count, channels, |r, c| side.at(r, c) * weights.at(0, c)).stored(Format::F32)
+            };
+
+            let mut found = zeros(Format::F32, input.pixels(), STRIP);
+            blocks.add_folded_inputs(isa, weighted(&gradient).view(), &input.band(found.view_mut()));
+            expected[0].assert_matches(&found, tolerance, isa);
+            let learned = Plain::from_fn(1, channels, |_, c| (0..count).map(|r| x.at(r, c) * gradient.at(r, c)).sum());
+            let mut found = taps.clone();
+            add_folded_taps(isa, learned.stored(Format::F32).view(), found.view_mut());
+            as_strips(&expected[1]).assert_matches(&found, tolerance, isa);
+            let mut found = poisoned(Format::F32, output.pixels(), STRIP);
+            blocks.fold_outputs(isa, weighted(&x).view(), &output.band(found.view_mut()));
+            expected[2].assert_matches(&found, tolerance, isa);
         }
     }
 

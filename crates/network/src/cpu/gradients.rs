@@ -112,7 +112,7 @@ fn factor_layout(matrix: Matrix) -> Layout {
     }
 }
 
-fn as_factor<'a>(isa: Isa, matrix: Matrix<'a>, scratch: &mut Scratch<'a>) -> Matrix<'a> {
+pub fn as_factor<'a>(isa: Isa, matrix: Matrix<'a>, scratch: &mut Scratch<'a>) -> Matrix<'a> {
     let layout = factor_layout(matrix);
     if layout == matrix.layout() {
         return matrix;

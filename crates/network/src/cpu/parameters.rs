@@ -3,11 +3,12 @@
 use std::array;
 
 use lithoscope_kernels::{
-    Format, Isa, Layout, Matrix, MatrixMut, OwnedMatrix, STRIP, pair_rows, transpose,
+    Format, Isa, Layout, Matrix, MatrixMut, OwnedMatrix, POINTS, STRIP, pair_rows, spread_taps,
+    transpose,
 };
 use rayon::prelude::*;
 
-use super::CpuSettings;
+use super::{CpuSettings, stages::suits_winograd};
 use crate::{
     Graph, Result, Tensor, Weights,
     graph::{Operation, ParameterId},
@@ -22,6 +23,8 @@ pub struct Parameter {
     /// The master copy, in f32.
     pub values: OwnedMatrix,
     arrangement: Arrangement,
+    /// For Winograd's method: the values spread over its points, from which the copies are made.
+    points: Option<OwnedMatrix>,
     /// For a dense layer: a row per input channel.
     transposed: Option<OwnedMatrix>,
     /// For a dense layer with bf16 products: the values in paired rows.
@@ -31,6 +34,7 @@ pub struct Parameter {
 /// Where a matrix's entries lie in PyTorch's layout: `row · row_step + offsets[channel]`.
 struct Arrangement {
     is_dense: bool,
+    is_winograd: bool,
     rows: usize,
     row_step: usize,
     /// `None` for the padding of a strip that is not the last.
@@ -108,11 +112,8 @@ impl Parameters {
     /// What the gradient of a dense layer's output is multiplied by.
     pub fn backward(&self, id: ParameterId) -> Matrix<'_> {
         let parameter = &self.0[id];
-        parameter
-            .paired
-            .as_ref()
-            .unwrap_or(&parameter.values)
-            .view()
+        let copy = parameter.paired.as_ref().or(parameter.points.as_ref());
+        copy.unwrap_or(&parameter.values).view()
     }
 
     /// Zeros in the shape of each parameter.
@@ -124,13 +125,14 @@ impl Parameters {
 
 impl Parameter {
     fn new(data: &[f32], arrangement: Arrangement, settings: CpuSettings) -> Self {
-        let [transposed, paired] = arrangement
+        let [points, transposed, paired] = arrangement
             .copies(settings)
             .map(|copy| copy.map(OwnedMatrix::zeros));
         let values = arrangement.import(data);
         let mut parameter = Self {
             values,
             arrangement,
+            points,
             transposed,
             paired,
         };
@@ -140,8 +142,22 @@ impl Parameter {
 
     /// Brings the products' copies up to date with the values.
     pub fn repack(&mut self, isa: Isa) {
-        self.arrangement.clear_gaps(self.values.view_mut());
-        let (values, rows) = (&self.values, self.arrangement.rows);
+        self.arrangement.clear_padding(self.values.view_mut());
+        if let Some(points) = &mut self.points {
+            let (taps, points) = (self.values.view(), points.view_mut());
+            let strips = points.layout().strips / POINTS;
+            for strip in 0..strips {
+                spread_taps(
+                    isa,
+                    taps.share(strip, strips),
+                    points.across_shares(strip, POINTS),
+                );
+            }
+        }
+        let (values, rows) = (
+            self.points.as_ref().unwrap_or(&self.values),
+            self.arrangement.rows,
+        );
         if let Some(transposed) = &mut self.transposed {
             // Long runs of rows, so that reading across the values' strips still streams.
             let strips = strips_per_piece(transposed.view().layout()).max(8);
@@ -200,7 +216,10 @@ impl Arrangement {
                     Operation::Normalize(_) => {
                         Self::dense([outputs, inputs, window.taps()], inputs)
                     }
-                    _ => Self::dense([outputs, inputs, window.taps()], STRIP),
+                    _ => Self {
+                        is_winograd: suits_winograd(window, node.shape),
+                        ..Self::dense([outputs, inputs, window.taps()], STRIP)
+                    },
                 };
             }
         }
@@ -212,6 +231,7 @@ impl Arrangement {
         let offsets = (0..channels).map(|channel| Some(channel * taps)).collect();
         Self {
             is_dense: false,
+            is_winograd: false,
             rows: taps,
             row_step: 1,
             offsets,
@@ -230,6 +250,7 @@ impl Arrangement {
         while offsets.pop_if(|last| last.is_none()).is_some() {}
         Self {
             is_dense: true,
+            is_winograd: false,
             rows: outputs,
             row_step: inputs * taps,
             offsets,
@@ -240,20 +261,22 @@ impl Arrangement {
         Layout::new(Format::F32, self.rows, self.offsets.len())
     }
 
-    /// The transposed copy and the paired one, where they are needed.
-    fn copies(&self, settings: CpuSettings) -> [Option<Layout>; 2] {
+    /// The points, the transposed copy and the paired one, where they are needed.
+    fn copies(&self, settings: CpuSettings) -> [Option<Layout>; 3] {
         let is_paired = settings.operands() == Format::Bf16;
         let format = if is_paired {
             Format::Bf16Pairs
         } else {
             Format::F32
         };
+        let channels = match self.is_winograd {
+            true => self.layout().strips / 9 * POINTS * STRIP,
+            false => self.offsets.len(),
+        };
         [
-            (self.is_dense).then(|| Layout::new(format, self.offsets.len(), self.rows)),
-            (self.is_dense && is_paired).then(|| Layout {
-                format,
-                ..self.layout()
-            }),
+            (self.is_winograd).then(|| Layout::new(Format::F32, self.rows, channels)),
+            (self.is_dense).then(|| Layout::new(format, channels, self.rows)),
+            (self.is_dense && is_paired).then(|| Layout::new(format, self.rows, channels)),
         ]
     }
 
@@ -288,10 +311,11 @@ impl Arrangement {
         data
     }
 
-    /// Products run over the gaps, so whatever an optimiser put there must go.
-    fn clear_gaps(&self, matrix: MatrixMut) {
+    /// Products may run over the padding, so whatever an optimiser put there must go.
+    fn clear_padding(&self, matrix: MatrixMut) {
         for (strip, offsets) in self.offsets.chunks(STRIP).enumerate() {
-            if let Some(first) = offsets.iter().position(Option::is_none) {
+            let first = offsets.iter().flatten().count();
+            if first < STRIP {
                 for row in 0..self.rows {
                     let mut values = matrix.get(strip, row);
                     values[first..].fill(0.0);

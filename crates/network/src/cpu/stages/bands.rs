@@ -124,9 +124,9 @@ impl Sweep {
     }
 
     fn band_rows(self) -> usize {
-        self.output
-            .height
-            .div_ceil(self.output.pixels().div_ceil(self.pixels))
+        let bands = self.output.pixels().div_ceil(self.pixels);
+        // Even, so that no band cuts through Winograd's blocks.
+        (self.output.height.div_ceil(bands).next_multiple_of(2)).min(self.output.height)
     }
 }
 

@@ -7,8 +7,9 @@ mod light;
 mod pools;
 mod routes;
 mod wide;
+mod winograd;
 
-use lithoscope_kernels::STRIP;
+use lithoscope_kernels::{POINTS, STRIP};
 
 use self::{bands::Sweep, dense::Input};
 use super::{
@@ -16,7 +17,7 @@ use super::{
     shard::Worker,
 };
 use crate::{
-    graph::Window,
+    graph::{Shape, Window},
     plan::{Part, Plan, SlotId, Work},
 };
 
@@ -40,6 +41,9 @@ impl Worker<'_> {
                 self.dense(id, self.stem_input(id, normalization, window), weight);
             }
             Work::Pointwise(weight) => self.dense(id, Input::Slot(inputs[0]), weight),
+            Work::Wide(window, weight) if suits_winograd(window, self.slot(id).shape) => {
+                self.winograd([inputs[0], id], sweep(window), weight)
+            }
             Work::Wide(window, weight) => self.wide([inputs[0], id], sweep(window), weight),
             Work::Depthwise(window, weight) => {
                 self.depthwise([inputs[0], id], sweep(window), weight)
@@ -80,6 +84,9 @@ impl Worker<'_> {
         });
         match plan.stages[id].work {
             Work::Pointwise(weight) => self.dense_backward(id, Input::Slot(input), weight),
+            Work::Wide(window, weight) if suits_winograd(window, self.slot(id).shape) => {
+                self.winograd_backward([input, id], sweep(window), weight)
+            }
             Work::Wide(window, weight) => self.wide_backward([input, id], sweep(window), weight),
             Work::Depthwise(window, weight) => {
                 self.depthwise_backward([input, id], sweep(window), weight)
@@ -100,11 +107,18 @@ impl Worker<'_> {
     }
 }
 
+/// On smaller images, spreading the weights and the half-empty blocks at the edge eat the gain.
+pub fn suits_winograd(window: Window, output: Shape) -> bool {
+    window == Window::centred(3, 1) && output.pixels() >= 100
+}
+
 fn sweep(plan: &Plan, id: SlotId, window: Window) -> Sweep {
     let (stage, output) = (&plan.stages[id], plan.slots[id].shape);
     let by_strip = !matches!(stage.work, Work::Wide(..));
     let pixels = match by_strip {
         true => BAND_PIXELS / window.stride.pow(2),
+        // A block of four pixels is one row of a product.
+        false if suits_winograd(window, output) => 2 * TILE_ROWS,
         false => (WIDE_BAND_VALUES / output.channels).clamp(TILE_ROWS / 2, TILE_ROWS),
     };
     let input = plan.slots[stage.inputs[0]].shape;
@@ -132,6 +146,14 @@ pub fn scratch_words(plan: &Plan, views: usize) -> usize {
         let tile =
             views.max(TILE_ROWS.min(views * shapes().map(|shape| shape.pixels()).sum::<usize>()));
         let (rows, strips) = match stage.work {
+            // Four points a pixel, in two or three matrices, and the weights' gradient as points.
+            Work::Wide(window, _) if suits_winograd(window, plan.slots[id].shape) => {
+                let weights = POINTS * plan.slots[id].shape.channels / MATRICES;
+                (
+                    3 * sweep(plan, id, window).most_pixels(views) + weights,
+                    widest,
+                )
+            }
             Work::Wide(window, _) => (sweep(plan, id, window).most_pixels(views), widest),
             Work::Depthwise(window, _) | Work::MaxPool(window) => {
                 (sweep(plan, id, window).most_pixels(views), 1)
