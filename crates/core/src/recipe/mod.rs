@@ -1,7 +1,8 @@
 //! Every choice of a training, as one TOML document.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+mod values;
+
+use std::path::Path;
 
 use lithoscope_network::{Architecture, Optimizer};
 use lithoscope_photos::{Augmentation, Ratios, Tiling, ViewSettings};
@@ -10,19 +11,20 @@ use toml::Table;
 
 use crate::train::Schedule;
 use crate::{Error, Result};
+pub use values::{Decay, Size, Start};
 
 /// The first is the default, and gives every key that another recipe leaves out.
 const BUILT_IN: [(&str, &str); 4] = [
-    ("fine-tune", include_str!("../recipes/fine-tune.toml")),
+    ("fine-tune", include_str!("../../recipes/fine-tune.toml")),
     (
         "efficientnet-tiles",
-        include_str!("../recipes/efficientnet-tiles.toml"),
+        include_str!("../../recipes/efficientnet-tiles.toml"),
     ),
     (
         "vgg16-rmsprop",
-        include_str!("../recipes/vgg16-rmsprop.toml"),
+        include_str!("../../recipes/vgg16-rmsprop.toml"),
     ),
-    ("demo", include_str!("../recipes/demo.toml")),
+    ("demo", include_str!("../../recipes/demo.toml")),
 ];
 
 /// A key has the name of the flag that overrides it. `docs/recipes.md` describes each.
@@ -79,52 +81,6 @@ pub struct Overrides {
     pub optimizer: Option<Optimizer>,
     pub lr: Option<f64>,
     pub schedule: Option<Schedule>,
-}
-
-/// The weights that a training starts from. Written as `pretrained`, `none` or a path.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "String", into = "String")]
-pub enum Start {
-    Pretrained,
-    Random,
-    File(PathBuf),
-}
-
-/// The side of a view.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(
-    rename_all = "lowercase",
-    expecting = "it must be a number of pixels, or \"native\""
-)]
-pub enum Size {
-    /// The one that the architecture was designed for.
-    Native,
-    #[serde(untagged)]
-    Pixels(u32),
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(
-    untagged,
-    expecting = "it must be a number, or one per optimiser, such as { sgd = 0.005 }"
-)]
-pub enum Decay {
-    Always(f64),
-    /// 0 for an optimiser that is not named.
-    ByOptimizer(BTreeMap<String, f64>),
-}
-
-impl Decay {
-    fn is_valid(&self) -> bool {
-        let is_strength = |strength: &f64| (0.0..f64::INFINITY).contains(strength);
-        let is_optimizer = |name: &String| Optimizer::ALL.iter().any(|known| known.name() == name);
-        match self {
-            Self::Always(strength) => is_strength(strength),
-            Self::ByOptimizer(table) => {
-                table.keys().all(is_optimizer) && table.values().all(is_strength)
-            }
-        }
-    }
 }
 
 impl Default for Recipe {
@@ -315,26 +271,6 @@ fn unknown_key(key: &str, value: &toml::Value, known: &Table) -> String {
         "there is no key {key:?}; the nearest is {:?}",
         nearest.map_or("", String::as_str)
     )
-}
-
-impl From<String> for Start {
-    fn from(text: String) -> Self {
-        match text.trim().to_lowercase().as_str() {
-            "pretrained" => Self::Pretrained,
-            "none" => Self::Random,
-            _ => Self::File(text.into()),
-        }
-    }
-}
-
-impl From<Start> for String {
-    fn from(start: Start) -> Self {
-        match start {
-            Start::Pretrained => "pretrained".to_owned(),
-            Start::Random => "none".to_owned(),
-            Start::File(path) => path.display().to_string(),
-        }
-    }
 }
 
 #[cfg(test)]
