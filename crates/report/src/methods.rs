@@ -181,11 +181,7 @@ fn selection(history: &History, recipe: &Recipe) -> String {
             history.kept,
         );
     }
-    if history
-        .epochs
-        .iter()
-        .any(|epoch| epoch.validation_accuracy.is_some())
-    {
+    if history.is_validated() {
         format!(
             "The weights of epoch {} were kept, for the highest validation accuracy.",
             history.kept
@@ -212,10 +208,17 @@ fn results(assessment: &Assessment, recipe: &Recipe) -> String {
         return String::new();
     };
     let [low, high] = evaluation.photos.accuracy_interval.map(percent);
+    let (mut adjustment, mut per_specimen) = ("", String::new());
+    if assessment.grouped {
+        adjustment = ", adjusted for clustering by specimen";
+        per_specimen = format!(
+            " and {} per specimen",
+            percent(evaluation.specimens.accuracy)
+        );
+    }
     format!(
-        "{}, accuracy was {} per photo (95% Wilson interval {low} to \
-         {high}, adjusted for clustering by specimen; macro F1 {}) and {} per specimen. Heatmaps \
-         are Grad-CAM on the layer {}.",
+        "{}, accuracy was {} per photo (95% Wilson interval {low} to {high}{adjustment}; macro F1 \
+         {}){per_specimen}. Heatmaps are Grad-CAM on the layer {}.",
         if recipe.folds > 0 {
             "Over all folds"
         } else {
@@ -223,7 +226,6 @@ fn results(assessment: &Assessment, recipe: &Recipe) -> String {
         },
         percent(evaluation.photos.accuracy),
         score(evaluation.photos.macro_f1),
-        percent(evaluation.specimens.accuracy),
         recipe.layer(),
     )
 }

@@ -32,6 +32,13 @@ pub struct History {
 }
 
 impl History {
+    /// Whether a validation part chose the kept epoch.
+    pub fn is_validated(&self) -> bool {
+        self.epochs
+            .iter()
+            .any(|epoch| epoch.validation_accuracy.is_some())
+    }
+
     /// Adds an epoch, and tells whether it is now the one to keep.
     ///
     /// That is the most accurate in validation. A small validation part ties often, and its loss is
