@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use comfy_table::{CellAlignment, Table, presets};
 use lithoscope_jobs::words::{counted, percent, score};
-use lithoscope_jobs::{Scores, Verdict};
+use lithoscope_jobs::{Scores, Sheet, Verdict};
 use serde::Serialize;
 
 pub struct Printer {
@@ -41,6 +41,10 @@ pub fn table(header: &[&str], names: usize, rows: impl IntoIterator<Item = Vec<S
         }
     }
     table.trim_fmt()
+}
+
+pub fn sheet(sheet: &Sheet) -> String {
+    table(&sheet.headings(), sheet.name_columns(), sheet.lines())
 }
 
 /// The verdict, then each class.

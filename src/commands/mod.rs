@@ -4,7 +4,9 @@ mod audit;
 mod demo;
 mod evaluate;
 mod explain;
+mod networks;
 mod predict;
+mod study;
 mod tiles;
 mod train;
 
@@ -19,6 +21,8 @@ pub enum Command {
     Explain(explain::Explain),
     Audit(audit::Audit),
     Tiles(tiles::Tiles),
+    Study(study::Study),
+    Networks(networks::Networks),
 }
 
 impl Command {
@@ -31,6 +35,8 @@ impl Command {
             Self::Explain(command) => command.run(terminal),
             Self::Audit(command) => command.run(terminal),
             Self::Tiles(command) => command.run(terminal),
+            Self::Study(command) => command.run(terminal),
+            Self::Networks(command) => command.run(terminal),
         }
     }
 }

@@ -8,9 +8,39 @@ use lithoscope_jobs::{
 use crate::flags::{CollectionFlags, NetworkFlags};
 use crate::{Result, Terminal, print};
 
+const RECIPE_HEADING: &str = "Recipe (each flag overrides one key; the defaults are fine-tune's)";
+
 /// Train a classifier on labelled photos, test it on held-out specimens, and write a report
 #[derive(clap::Args)]
 pub struct Train {
+    #[command(flatten)]
+    training: TrainFlags,
+    #[command(flatten)]
+    choices: Choices,
+}
+
+// A study takes a list for each of these.
+#[derive(clap::Args)]
+#[command(next_help_heading = RECIPE_HEADING)]
+struct Choices {
+    /// efficientnet-b0 to -b7, resnet-18, vgg-16, googlenet, mobilenet-v2 or shufflenet-v2
+    /// [default: efficientnet-b0]
+    #[arg(long)]
+    arch: Option<Architecture>,
+    /// adamw, adam, sgd or rmsprop [default: adamw]
+    #[arg(long)]
+    optimizer: Option<Optimizer>,
+    /// cosine, lambda (linear) or constant [default: cosine]
+    #[arg(long)]
+    schedule: Option<Schedule>,
+    /// Decides the split and every random draw [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
+}
+
+// A study takes these too.
+#[derive(clap::Args)]
+pub struct TrainFlags {
     /// Any mix of files and folders; a photo's label is the name of its folder
     #[arg(required = true)]
     photos: Vec<PathBuf>,
@@ -35,15 +65,11 @@ pub struct Train {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Recipe (each flag overrides one key; the defaults are fine-tune's)")]
+#[command(next_help_heading = RECIPE_HEADING)]
 struct RecipeFlags {
     /// A built-in recipe (fine-tune, efficientnet-tiles, vgg16-rmsprop, demo) or a TOML file [default: fine-tune]
     #[arg(long, value_name = "NAME|FILE")]
     recipe: Option<PathBuf>,
-    /// efficientnet-b0 to -b7, resnet-18, vgg-16, googlenet, mobilenet-v2 or shufflenet-v2
-    /// [default: efficientnet-b0]
-    #[arg(long)]
-    arch: Option<Architecture>,
     /// Start from a safetensors or .pth file, or from random weights [default: pretrained, downloaded once]
     #[arg(long, value_name = "FILE|none")]
     weights: Option<String>,
@@ -60,40 +86,27 @@ struct RecipeFlags {
     /// Cross-validate by specimen in K folds, then train on everything
     #[arg(long, value_name = "K", conflicts_with = "split")]
     folds: Option<usize>,
-    /// Decides the split and every random draw [default: 0]
-    #[arg(long, value_name = "N")]
-    seed: Option<u32>,
     /// Passes over the training part [default: 30]
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
     /// The most views in one step [default: 32]
     #[arg(long, value_name = "N")]
     batch: Option<usize>,
-    /// adamw, adam, sgd or rmsprop [default: adamw]
-    #[arg(long)]
-    optimizer: Option<Optimizer>,
     /// The learning rate, at its peak [default: 0.001]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     lr: Option<f64>,
-    /// cosine, lambda (linear) or constant [default: cosine]
-    #[arg(long)]
-    schedule: Option<Schedule>,
 }
 
 impl RecipeFlags {
     fn resolve(self) -> (Option<PathBuf>, Overrides) {
         let overrides = Overrides {
-            arch: self.arch,
             weights: self.weights.map(Start::from),
             size: self.size,
             tiles: self.tiles,
             split: self.split,
-            seed: self.seed,
             epochs: self.epochs,
             batch: self.batch,
-            optimizer: self.optimizer,
             lr: self.lr,
-            schedule: self.schedule,
             // A split that is asked for outranks a recipe's folds.
             folds: self.folds.or(self.split.map(|_| 0)),
             ..Overrides::default()
@@ -102,19 +115,32 @@ impl RecipeFlags {
     }
 }
 
-impl Train {
-    pub fn run(self, terminal: &Terminal) -> Result<()> {
-        let (recipe, overrides) = self.recipe.resolve();
-        let settings = TrainSettings {
-            photos: self.photos,
-            output: self.output,
-            collection: self.collection.into(),
+impl From<TrainFlags> for TrainSettings {
+    fn from(flags: TrainFlags) -> Self {
+        let (recipe, overrides) = flags.recipe.resolve();
+        Self {
+            photos: flags.photos,
+            output: flags.output,
+            collection: flags.collection.into(),
             recipe,
             overrides,
-            precision: self.network.precision,
-            overwrite: self.overwrite,
-            resume: self.resume,
-            time: self.time,
+            precision: flags.network.precision,
+            overwrite: flags.overwrite,
+            resume: flags.resume,
+            time: flags.time,
+        }
+    }
+}
+
+impl Train {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let mut settings = TrainSettings::from(self.training);
+        settings.overrides = Overrides {
+            arch: self.choices.arch,
+            optimizer: self.choices.optimizer,
+            schedule: self.choices.schedule,
+            seed: self.choices.seed,
+            ..settings.overrides
         };
         let result = terminal
             .progress

@@ -6,6 +6,7 @@ mod evaluate;
 mod explain;
 mod predict;
 mod recipes;
+mod study;
 mod support;
 mod tiles;
 mod train;

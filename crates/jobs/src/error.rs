@@ -20,6 +20,10 @@ pub enum Error {
     Occupied { folder: PathBuf, what: &'static str },
     #[error("{} holds no model.safetensors; give a folder that `lithoscope train` wrote, or a model file", .0.display())]
     NoModel(PathBuf),
+    #[error("{} was trained with {change}; repeat the study as it was, choose another folder with -o, or replace such runs with --overwrite", folder.display())]
+    RunDiffers { folder: PathBuf, change: String },
+    #[error("no run of the study succeeded. The first: {0}")]
+    NoRun(String),
     #[error("no photo is left to score. {0}")]
     NothingToScore(String),
     #[error("cannot resume, because {0}. Run it as it was, or leave out --resume to start anew")]

@@ -9,6 +9,9 @@ const WIDE: f64 = 0.25;
 /// Fewer photos than this are too few to call a class the weakest.
 const ENOUGH_PHOTOS: usize = 3;
 
+pub(crate) const UNGROUPED: &str = "Each photo was taken as its own specimen. If several are of one \
+    piece of rock, the model has met what it was tested on, and will do worse on new specimens.";
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Verdict {
     pub headline: String,
@@ -25,11 +28,7 @@ impl Verdict {
         let [low, high] = photos.accuracy_interval;
         let mut cautions = Vec::new();
         if !grouped {
-            cautions.push(
-                "Each photo was taken as its own specimen. If several are of one piece of rock, the \
-                 model has met what it was tested on, and will do worse on new specimens."
-                    .into(),
-            );
+            cautions.push(UNGROUPED.into());
         }
         if labelled_classes(photos) == 1 {
             cautions.push(

@@ -18,6 +18,17 @@ pub fn score(value: impl Into<Option<f64>>) -> String {
         .map_or("–".to_owned(), |value| format!("{value:.2}"))
 }
 
+/// A length of time, in the one unit that suits it.
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..10.0 => format!("{seconds:.1} s"),
+        ..120.0 => format!("{seconds:.0} s"),
+        ..7200.0 => format!("{:.0} min", seconds / 60.0),
+        ..172_800.0 => format!("{:.1} h", seconds / 3600.0),
+        _ => format!("{:.1} days", seconds / 86_400.0),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

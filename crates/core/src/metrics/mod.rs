@@ -1,6 +1,7 @@
 //! How good a set of answers is, per photo and per specimen. Definitions are scikit-learn's.
 
 mod interval;
+mod paired;
 mod roc;
 
 use std::collections::BTreeMap;
@@ -8,10 +9,11 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+pub use paired::{Paired, holm};
 pub use roc::{Curve, Roc};
 
 /// What a model said about one labelled photo.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     /// The photo's label, as an index into the model's classes.
     pub truth: usize,
@@ -215,7 +217,8 @@ fn ratio(part: usize, whole: usize) -> f64 {
     part as f64 / whole.max(1) as f64
 }
 
-fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+/// `None` if there are no values.
+pub fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
     (count > 0).then(|| sum / f64::from(count))
 }

@@ -144,7 +144,7 @@ impl Recipe {
     }
 
     /// Its own `key = value` wherever `other` has something else.
-    pub(crate) fn differences(&self, other: &Self) -> Vec<String> {
+    pub fn differences(&self, other: &Self) -> Vec<String> {
         let (ours, theirs) = (self.table(), other.table());
         let changed = ours
             .iter()

@@ -5,6 +5,7 @@ mod checkpoint;
 mod held_out;
 mod history;
 mod memory;
+mod pace;
 mod schedule;
 mod start;
 mod trainer;
@@ -22,6 +23,7 @@ pub use checkpoint::Checkpoint;
 use checkpoint::{Identity, Restored, State};
 use held_out::HeldOut;
 pub use history::{Epoch, History};
+pub use pace::Pace;
 pub use schedule::Schedule;
 use trainer::Trainer;
 

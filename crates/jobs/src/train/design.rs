@@ -45,6 +45,25 @@ impl Design {
         })
     }
 
+    /// The split that is trained on first.
+    pub fn first(&self) -> &Split {
+        self.folds.first().unwrap_or(&self.split)
+    }
+
+    /// The work of the whole run, in trainings on the [first](Self::first) split.
+    pub fn trainings(&self) -> f64 {
+        // K folds train on (K - 1) / K of the photos each, and the run's own model on them all.
+        match self.folds.len() as f64 {
+            0.0 => 1.0,
+            folds => folds + folds / (folds - 1.0),
+        }
+    }
+
+    /// What the scores rest on, in sentences.
+    pub fn basis(&self, collection: &Collection) -> Vec<String> {
+        [self.describe(), collection.notes.clone()].concat()
+    }
+
     /// In sentences.
     pub fn describe(&self) -> Vec<String> {
         let [train, validation, test] = self.parts.each_ref().map(|part| match part.photos {

@@ -138,7 +138,7 @@ impl<'a> Job<'a> {
         self.folder.save_split(collection, &design)?;
         test.answer(&model, held_out(&design.split, collection), self.observer)?;
 
-        let basis = [design.describe(), collection.notes.clone()].concat();
+        let basis = design.basis(collection);
         let scores = test.scores(model.card(), basis, design.left_out(collection));
         let output = &self.settings.output;
         let training = assessment::Training {
@@ -195,7 +195,8 @@ impl<'a> Job<'a> {
             checkpoint: Some(&checkpoint),
             ..training
         };
-        let (model, history) = training.run(&|progress| self.relay(progress))?;
+        let (model, history) =
+            training.run(&|progress| relay(progress, self.recipe.epochs, self.observer))?;
         if history.epochs.len() < self.recipe.epochs {
             let patience = counted(self.recipe.patience, "epoch");
             self.observer.note(&format!(
@@ -214,11 +215,7 @@ impl<'a> Job<'a> {
         collection: &Collection,
         cache: &PhotoCache,
     ) -> Result<usize> {
-        let first = self.training(
-            design.folds.first().unwrap_or(&design.split),
-            collection,
-            cache,
-        );
+        let first = self.training(design.first(), collection, cache);
         if let Some(saved) = Checkpoint::open(&self.folder.checkpoint(0))? {
             let fitted = self.settings.time.is_some() && self.settings.resume;
             let epochs = if fitted {
@@ -246,14 +243,7 @@ impl<'a> Job<'a> {
         let Some(time) = self.settings.time else {
             return Ok(self.recipe.epochs);
         };
-        // K folds train on (K - 1) / K of the photos each, and the run's own model on them all.
-        let folds = design.folds.len() as f64;
-        let trainings = if folds == 0.0 {
-            1.0
-        } else {
-            folds + folds / (folds - 1.0)
-        };
-        let seconds = first.seconds_per_epoch()? * trainings;
+        let seconds = first.seconds_per_epoch()? * design.trainings();
         let left = time.saturating_sub(self.started.elapsed()).as_secs_f64();
         let epochs = ((left / seconds) as usize).min(Recipe::MOST_EPOCHS);
         if epochs == 0 {
@@ -265,31 +255,26 @@ impl<'a> Job<'a> {
             .note(&format!("The time allows {}.", counted(epochs, "epoch")));
         Ok(epochs)
     }
+}
 
-    fn relay(&self, progress: Progress) -> ControlFlow<()> {
-        let tell = self.observer.0;
-        match progress {
-            Progress::Download { done, total } => {
-                let (done, total) = (done as usize, total.unwrap_or(done) as usize);
-                tell(Event::Progress {
-                    stage: Stage::Downloading,
-                    done,
-                    total,
-                })
-            }
-            Progress::Resumed(epochs) => {
-                tell(Event::Note(&format!("Going on after epoch {epochs}.")))
-            }
-            Progress::Steps { done, total } => tell(Event::Progress {
-                stage: Stage::Training,
+pub(crate) fn relay(progress: Progress, epochs: usize, observer: Observer) -> ControlFlow<()> {
+    let tell = observer.0;
+    match progress {
+        Progress::Download { done, total } => {
+            let (done, total) = (done as usize, total.unwrap_or(done) as usize);
+            tell(Event::Progress {
+                stage: Stage::Downloading,
                 done,
                 total,
-            }),
-            Progress::Epoch(epoch) => tell(Event::Epoch {
-                epoch,
-                of: self.recipe.epochs,
-            }),
+            })
         }
+        Progress::Resumed(done) => tell(Event::Note(&format!("Going on after epoch {done}."))),
+        Progress::Steps { done, total } => tell(Event::Progress {
+            stage: Stage::Training,
+            done,
+            total,
+        }),
+        Progress::Epoch(epoch) => tell(Event::Epoch { epoch, of: epochs }),
     }
 }
 

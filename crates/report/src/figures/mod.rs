@@ -2,6 +2,7 @@
 
 mod chart;
 mod confusion;
+pub(crate) mod overlay;
 
 use lithoscope_core::metrics::{Curve, Roc};
 use lithoscope_core::train::{Epoch, History};

@@ -1,0 +1,57 @@
+//! How fast a network learns and answers on this machine.
+
+use std::time::{Duration, Instant};
+
+use lithoscope_network::{CpuExecutor, Executor, Request};
+use lithoscope_photos::Part;
+
+use super::{Observer, Training, start};
+use crate::Result;
+use crate::predict::{photos_at_once, pixels};
+
+/// Quick answers are repeated for this long.
+const ENOUGH: Duration = Duration::from_millis(200);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Pace {
+    /// To read the weights and lay out the network.
+    pub starting_seconds: f64,
+    /// Validation included.
+    pub epoch_seconds: f64,
+    pub answering_views_per_second: f64,
+    pub views_per_photo: f64,
+}
+
+impl Training<'_> {
+    /// It fetches the starting weights, so it fails wherever the training would fail to start.
+    pub fn pace(&self, observer: Observer) -> Result<Pace> {
+        let (graph, batches) = self.prepare(&self.card()?)?;
+        let weights = start::weights(self.recipe, &graph, observer)?;
+        let started = Instant::now();
+        let executor = CpuExecutor::new(graph, &weights, self.precision)?;
+        drop(weights);
+        let starting_seconds = started.elapsed().as_secs_f64();
+
+        let (settings, mut views, mut photos) = (self.recipe.views(), Vec::new(), 0.0);
+        for entry in self.entries(Part::Train) {
+            if views.len() < photos_at_once(settings) {
+                views.extend(settings.cut(&*self.cache.get(&entry.file)?));
+                photos += 1.0;
+            }
+        }
+        let pixels = pixels(&views);
+        // The first call also reserves memory.
+        executor.run(&Request::logits(&pixels))?;
+        let (started, mut answered) = (Instant::now(), 0);
+        while answered == 0 || started.elapsed() < ENOUGH {
+            executor.run(&Request::logits(&pixels))?;
+            answered += views.len();
+        }
+        Ok(Pace {
+            starting_seconds,
+            answering_views_per_second: answered as f64 / started.elapsed().as_secs_f64(),
+            views_per_photo: views.len() as f64 / photos,
+            epoch_seconds: self.trainer(executor, batches).seconds_per_epoch()?,
+        })
+    }
+}
