@@ -99,7 +99,7 @@ mod tests {
     #[test]
     fn many_photos_of_three_specimens_are_three_pieces_of_evidence() {
         let answers = |truth| -> Vec<Answer> {
-            let answer = |photo| Answer {
+            let answer = |photo: usize| Answer {
                 truth,
                 specimen: photo % 3,
                 probabilities: vec![1.0, 0.0],
