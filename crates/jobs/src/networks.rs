@@ -30,7 +30,7 @@ pub fn networks(settings: &NetworksSettings) -> Result<NetworksResult> {
     let measure = |arch| Ok(NetworkSize::new(arch, settings.classes, settings.size)?);
     let networks: Result<Vec<_>> = Architecture::ALL.into_iter().map(measure).collect();
     let networks = networks?;
-    let sheet = lithoscope_report::networks::sheet(&networks);
+    let sheet = lithoscope_report::networks::sheet(&networks, Architecture::name);
     if let Some(path) = &settings.output {
         sheet.save(path)?;
     }

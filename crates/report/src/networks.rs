@@ -1,16 +1,18 @@
 //! The complexity table.
 
-use lithoscope_core::NetworkSize;
+use lithoscope_core::{Architecture, NetworkSize};
 
 use crate::sheet::{Sheet, Value};
 
-pub fn sheet(networks: &[NetworkSize]) -> Sheet {
+/// `name` is what the table shows of an architecture; its file has the name that flags take.
+pub fn sheet(networks: &[NetworkSize], name: fn(Architecture) -> &'static str) -> Sheet {
     let row = |network: &NetworkSize| {
         let complexity = network.complexity;
         let count = |count| Value::Count(Some(count));
         let millions = |count: usize| Value::Number(Some(count as f64 / 1e6), 2);
         vec![
-            Value::Text(network.arch.to_string()).both("arch", "Network"),
+            Value::Text(network.arch.to_string()).saved("arch"),
+            Value::Text(name(network.arch).to_owned()).shown("Network"),
             count(network.size as usize).both("size", "View (px)"),
             count(complexity.parameters).saved("parameters"),
             millions(complexity.parameters).shown("Parameters (M)"),

@@ -15,10 +15,10 @@ const LIST: &str = ".study-files";
 /// Fails now, rather than after the training, if the study would replace another report.
 pub(super) fn check(folder: &Path) -> Result<()> {
     let holds = |name| folder.join(name).exists();
-    if holds(MODEL) || holds(METRICS) {
+    if holds(MODEL) || holds(METRICS) || holds(REPORT) && !holds(LIST) {
         return Err(Error::Occupied {
             folder: folder.to_owned(),
-            what: "a run or an evaluation",
+            what: "a run or another report",
         });
     }
     Ok(())

@@ -7,6 +7,7 @@ use std::time::Duration;
 use lithoscope_core::comparison::Outcome;
 use lithoscope_core::{Precision, Recipe};
 use lithoscope_photos::Collection;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -27,11 +28,10 @@ struct Record {
 
 /// Changes with the photos, their labels and their specimens, and not with where they lie.
 pub(super) fn digest(collection: &Collection) -> String {
-    let describe = collection.entries.iter().map(|entry| {
-        let bytes = fs::metadata(&entry.file).map(|file| file.len()).ok();
-        let name = entry.file.file_name().unwrap_or_default().to_string_lossy();
+    let describe = collection.entries.par_iter().map(|entry| {
+        let contents = fs::read(&entry.file).map(|bytes| Sha256::digest(bytes).to_vec());
         let class = &collection.classes[entry.class];
-        (name, bytes, class, entry.specimen, entry.part)
+        (contents.ok(), class, entry.specimen, entry.part)
     });
     let json = serde_json::to_vec(&describe.collect::<Vec<_>>()).expect("these are JSON's values");
     format!("{:x}", Sha256::digest(json))

@@ -206,8 +206,7 @@ impl Chart {
             .y_label_formatter(&|&tick| self.y.label(tick))
             .draw()?;
         for line in self.lines.iter().filter(|line| !line.points.is_empty()) {
-            let top = self.y.range.end;
-            let place = |&[x, y]: &[f64; 2]| chart.backend_coord(&(x, y.min(top)));
+            let place = |&[x, y]: &[f64; 2]| chart.backend_coord(&(x, y));
             line.stroke
                 .draw(canvas, line.points.iter().map(place).collect())?;
             if let Some(label) = &line.label {

@@ -55,8 +55,25 @@ pub(crate) fn by_epoch(
         range: 1.0..points().map(|[epoch, _]| *epoch).fold(2.0, f64::max),
         decimals: 0,
     };
-    let lines = series.into_iter().map(Line::from).collect();
+    let mut lines: Vec<_> = series.into_iter().map(Line::from).collect();
+    for line in &mut lines {
+        line.points = capped(&line.points, y.range.end);
+    }
     chart(x, y, lines).map(Chart::draw).transpose()
+}
+
+/// A line that meets `top` at its true slope, and runs along it for as long as it is higher.
+fn capped(points: &[[f64; 2]], top: f64) -> Vec<[f64; 2]> {
+    let mut line = Vec::new();
+    for (index, &[x, y]) in points.iter().enumerate() {
+        line.push([x, y.min(top)]);
+        if let Some(&[next_x, next_y]) = points.get(index + 1)
+            && (y > top) != (next_y > top)
+        {
+            line.push([x + (next_x - x) * (top - y) / (next_y - y), top]);
+        }
+    }
+    line
 }
 
 pub(crate) fn roc(series: Vec<Series>) -> Result<Option<String>> {
@@ -110,4 +127,17 @@ fn chart(x: Axis, y: Axis, lines: Vec<Line>) -> Option<Chart> {
         legend: Legend::Below,
         lines,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_capped_line_keeps_its_slope() {
+        assert_eq!(
+            capped(&[[1.0, 5.0], [2.0, 1.0]], 2.0),
+            [[1.0, 2.0], [1.75, 2.0], [2.0, 1.0]]
+        );
+    }
 }

@@ -8,7 +8,7 @@ mod verdict;
 use askama::Template;
 use indexmap::IndexMap;
 use lithoscope_core::comparison::{Comparison, Factor, Run, Setup};
-use lithoscope_core::{NetworkSize, Recipe};
+use lithoscope_core::{Architecture, NetworkSize, Recipe};
 
 use crate::figures::overlay;
 use crate::sheet::Sheet;
@@ -94,7 +94,10 @@ impl Study<'_> {
             ("classes", groups::class_sheet(self)),
             ("learning", sheets::learning(self)),
             ("speed", sheets::speed(self)),
-            ("complexity", networks::sheet(self.networks)),
+            (
+                "complexity",
+                networks::sheet(self.networks, Architecture::title),
+            ),
         ];
         let tables = (tables.into_iter())
             .filter(|(_, sheet)| !sheet.is_empty())

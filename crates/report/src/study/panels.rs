@@ -75,7 +75,10 @@ impl<'a> Panel<'a> {
         setups: Vec<&'a Setup<'a>>,
         factors: &[Factor],
     ) -> Result<Self> {
-        let label = |setup: &Setup| Factor::describe(factors, setup.recipe());
+        let label = |setup: &Setup| match factors {
+            [Factor::Network] if study.comparison.factors.len() > 1 => setup.name.clone(),
+            _ => Factor::describe(factors, setup.recipe()),
+        };
         let look = |setup: &Setup| {
             let position = |factor: &Factor| {
                 let levels = factor.levels(study.comparison.setups.iter().map(Setup::recipe));

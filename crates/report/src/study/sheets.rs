@@ -1,7 +1,7 @@
 //! The tables of a study.
 
-use lithoscope_core::Recipe;
 use lithoscope_core::comparison::{Difference, Factor, Setup, Summary};
+use lithoscope_core::{NetworkSize, Recipe};
 
 use super::panels::MEASURES;
 use super::{Attempt, Study};
@@ -15,6 +15,13 @@ pub(super) fn levels(recipe: &Recipe) -> Vec<Field> {
         Text(recipe.arch.to_string()).saved("arch"),
         Text(recipe.optimizer.to_string()).saved("optimizer"),
         Text(recipe.schedule.to_string()).saved("schedule"),
+    ]
+}
+
+fn named(network: &NetworkSize) -> Vec<Field> {
+    vec![
+        Text(network.arch.to_string()).saved("arch"),
+        Text(network.arch.title().to_owned()).shown("Network"),
     ]
 }
 
@@ -98,8 +105,7 @@ pub(super) fn speed(study: &Study) -> Sheet {
     let row = |network| {
         let setups = study.setups_of(network);
         let runs: Vec<_> = setups.iter().flat_map(|setup| setup.runs.clone()).collect();
-        let name = Text(network.arch.to_string()).both("arch", "Network");
-        [vec![name], speeds(&Summary::new(study.classes, &runs))].concat()
+        [named(network), speeds(&Summary::new(study.classes, &runs))].concat()
     };
     study.networks.iter().map(row).collect()
 }
@@ -162,7 +168,7 @@ pub(super) fn differences(differences: &[Difference]) -> Sheet {
             Text(each.first.clone()).both("first", "This"),
             Text(each.second.clone()).both("second", "Against"),
             Share(Some(paired.difference)).saved("difference"),
-            Figure(Some(format!("{:+.1}", 100.0 * paired.difference))).shown("Points"),
+            Figure(Some(format!("{:+.1}", 100.0 * paired.difference))).shown("Accuracy (points)"),
             Count(Some(paired.specimens_better)).both("specimens_better", "Specimens won"),
             Count(Some(paired.specimens_worse)).both("specimens_worse", "Lost"),
             Score(Some(paired.p)).saved("p"),
@@ -186,10 +192,9 @@ pub(super) fn optimizer_by_schedule(study: &Study) -> Sheet {
     for network in study.networks {
         let own = study.setups_of(network);
         for optimizer in levels(Factor::Optimizer) {
-            let mut row = vec![
-                Text(network.arch.to_string()).both("arch", "Network"),
-                Text(optimizer.clone()).both("optimizer", "Optimiser"),
-            ];
+            let mut row = named(network);
+            row.push(Text(optimizer.to_lowercase()).saved("optimizer"));
+            row.push(Text(optimizer.clone()).shown("Optimiser"));
             for schedule in levels(Factor::Schedule) {
                 let cell = own.iter().find(|setup| {
                     Factor::Optimizer.level(setup.recipe()) == optimizer

@@ -31,7 +31,7 @@ fn scores(ranked: &[&Setup]) -> String {
     };
     if first.validation_accuracy.is_some() || ranked.len() == 1 {
         return format!(
-            "On the test photos, which had no say in that, it is right on {} (95% interval: {} to {}).",
+            "On the test photos, which had no say in any choice, it is right on {} (95% interval: {} to {}).",
             percent(accuracy),
             percent(low),
             percent(high),
@@ -61,7 +61,9 @@ fn differences(first: &Setup, study: &Study) -> String {
     let found = [beyond(-1.0, "Behind"), beyond(1.0, "Ahead of")];
     match found {
         _ if all.is_empty() => String::new(),
-        [None, None] => format!("No other set-up differs from {it} by more than chance."),
+        [None, None] => format!(
+            "This test cannot tell any other set-up from {it}: no gap is wider than chance allows."
+        ),
         _ => found.into_iter().flatten().collect::<Vec<_>>().join(" "),
     }
 }
@@ -85,7 +87,7 @@ fn cautions(study: &Study, first: &Setup) -> Vec<String> {
     if Difference::needs_specimens(comparisons) > specimens.len() {
         cautions.push(format!(
             "With {} in the test part and {} to compare, even a clean sweep would not be beyond chance; \
-             that takes {}. Test on more specimens, or compare fewer set-ups.",
+             that takes {}. Test on more specimens, as --folds does, or compare fewer set-ups.",
             counted(specimens.len(), "specimen"),
             counted(comparisons + 1, "set-up"),
             Difference::needs_specimens(comparisons),
