@@ -41,7 +41,7 @@ pub(super) fn check(
     let values = graph
         .parameters()
         .iter()
-        .map(|parameter| parameter.shape.iter().product::<usize>());
+        .map(|parameter| parameter.elements());
     // Besides the executor's: the kept epoch, and while a checkpoint is written, the optimiser's
     // moments and the bytes of one of them.
     let copies = (2 + recipe.optimizer.moments()) * size_of::<f32>() * values.sum::<usize>();

@@ -6,6 +6,7 @@
 
 mod access;
 mod arena;
+mod arrangement;
 mod gradients;
 mod inference;
 mod norms;

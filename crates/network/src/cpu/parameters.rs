@@ -1,18 +1,12 @@
 //! Weights in the kernels' layout, and the copies that products read.
 
-use std::array;
-
 use lithoscope_kernels::{
-    Format, Isa, Layout, Matrix, MatrixMut, OwnedMatrix, POINTS, STRIP, pair_rows, spread_taps,
-    transpose,
+    Isa, Layout, Matrix, MatrixMut, OwnedMatrix, POINTS, STRIP, pair_rows, spread_taps, transpose,
 };
 use rayon::prelude::*;
 
-use super::{CpuSettings, stages::suits_winograd};
-use crate::{
-    Graph, Result, Tensor, Weights,
-    graph::{Operation, ParameterId},
-};
+use super::{CpuSettings, arrangement::Arrangement};
+use crate::{Graph, Result, Tensor, Weights, graph::ParameterId};
 
 /// Work on a large parameter is shared out in pieces of about this many words.
 const PIECE_WORDS: usize = 1 << 16;
@@ -29,16 +23,6 @@ pub struct Parameter {
     transposed: Option<OwnedMatrix>,
     /// For a dense layer with bf16 products: the values in paired rows.
     paired: Option<OwnedMatrix>,
-}
-
-/// Where a matrix's entries lie in PyTorch's layout: `row · row_step + offsets[channel]`.
-struct Arrangement {
-    is_dense: bool,
-    is_winograd: bool,
-    rows: usize,
-    row_step: usize,
-    /// `None` for the padding of a strip that is not the last.
-    offsets: Vec<Option<usize>>,
 }
 
 impl Parameters {
@@ -156,7 +140,7 @@ impl Parameter {
         }
         let (values, rows) = (
             self.points.as_ref().unwrap_or(&self.values),
-            self.arrangement.rows,
+            self.arrangement.layout().rows,
         );
         if let Some(transposed) = &mut self.transposed {
             // Long runs of rows, so that reading across the values' strips still streams.
@@ -195,133 +179,4 @@ fn fill_in_pieces(matrix: &mut OwnedMatrix, strips: usize, fill: impl Fn(usize, 
     (pieces.into_par_iter().enumerate()).for_each(|(index, (words, layout))| {
         fill(index * strips, MatrixMut::exclusive(words, layout))
     });
-}
-
-impl Arrangement {
-    fn all(graph: &Graph) -> Vec<Self> {
-        let shapes = graph.parameters().iter().map(|each| &each.shape);
-        let mut all: Vec<_> = shapes.map(|shape| Self::per_channel(shape[0], 1)).collect();
-        for node in graph.nodes() {
-            if let Operation::Convolution {
-                window,
-                depthwise,
-                weight,
-                ..
-            } = node.operation
-            {
-                let (input, outputs) = (&graph.nodes()[node.inputs[0]], node.shape.channels);
-                let inputs = input.shape.channels;
-                all[weight] = match input.operation {
-                    _ if depthwise => Self::per_channel(outputs, window.taps()),
-                    Operation::Normalize(_) => {
-                        Self::dense([outputs, inputs, window.taps()], inputs)
-                    }
-                    _ => Self {
-                        is_winograd: suits_winograd(window, node.shape),
-                        ..Self::dense([outputs, inputs, window.taps()], STRIP)
-                    },
-                };
-            }
-        }
-        all
-    }
-
-    /// A row per tap. A vector has one.
-    fn per_channel(channels: usize, taps: usize) -> Self {
-        let offsets = (0..channels).map(|channel| Some(channel * taps)).collect();
-        Self {
-            is_dense: false,
-            is_winograd: false,
-            rows: taps,
-            row_step: 1,
-            offsets,
-        }
-    }
-
-    /// A row per output. Its channels run over groups of inputs, then the taps, then the group.
-    fn dense([outputs, inputs, taps]: [usize; 3], group: usize) -> Self {
-        let offset = |channel: usize| {
-            let input = channel / (group * taps) * group + channel % group;
-            (input < inputs).then_some(input * taps + channel / group % taps)
-        };
-        let mut offsets: Vec<_> = (0..inputs.next_multiple_of(group) * taps)
-            .map(offset)
-            .collect();
-        while offsets.pop_if(|last| last.is_none()).is_some() {}
-        Self {
-            is_dense: true,
-            is_winograd: false,
-            rows: outputs,
-            row_step: inputs * taps,
-            offsets,
-        }
-    }
-
-    fn layout(&self) -> Layout {
-        Layout::new(Format::F32, self.rows, self.offsets.len())
-    }
-
-    /// The points, the transposed copy and the paired one, where they are needed.
-    fn copies(&self, settings: CpuSettings) -> [Option<Layout>; 3] {
-        let is_paired = settings.operands() == Format::Bf16;
-        let format = if is_paired {
-            Format::Bf16Pairs
-        } else {
-            Format::F32
-        };
-        let channels = match self.is_winograd {
-            true => self.layout().strips / 9 * POINTS * STRIP,
-            false => self.offsets.len(),
-        };
-        [
-            (self.is_winograd).then(|| Layout::new(Format::F32, self.rows, channels)),
-            (self.is_dense).then(|| Layout::new(format, channels, self.rows)),
-            (self.is_dense && is_paired).then(|| Layout::new(format, self.rows, channels)),
-        ]
-    }
-
-    fn import(&self, data: &[f32]) -> OwnedMatrix {
-        let mut values = OwnedMatrix::zeros(self.layout());
-        let matrix = values.view_mut();
-        for (strip, offsets) in self.offsets.chunks(STRIP).enumerate() {
-            for row in 0..self.rows {
-                let data = &data[row * self.row_step..];
-                let entry = |lane: usize| Some(data[(*offsets.get(lane)?)?]);
-                matrix.set(
-                    strip,
-                    row,
-                    array::from_fn(|lane| entry(lane).unwrap_or(0.0)),
-                );
-            }
-        }
-        values
-    }
-
-    fn export(&self, matrix: Matrix) -> Vec<f32> {
-        let mut data = vec![0.0; self.rows * self.offsets.iter().flatten().count()];
-        for (strip, offsets) in self.offsets.chunks(STRIP).enumerate() {
-            for row in 0..self.rows {
-                for (offset, value) in offsets.iter().zip(matrix.get(strip, row)) {
-                    if let Some(offset) = offset {
-                        data[row * self.row_step + offset] = value;
-                    }
-                }
-            }
-        }
-        data
-    }
-
-    /// Products may run over the padding, so whatever an optimiser put there must go.
-    fn clear_padding(&self, matrix: MatrixMut) {
-        for (strip, offsets) in self.offsets.chunks(STRIP).enumerate() {
-            let first = offsets.iter().flatten().count();
-            if first < STRIP {
-                for row in 0..self.rows {
-                    let mut values = matrix.get(strip, row);
-                    values[first..].fill(0.0);
-                    matrix.set(strip, row, values);
-                }
-            }
-        }
-    }
 }
