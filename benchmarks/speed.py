@@ -51,14 +51,14 @@ def inference(options: argparse.Namespace, folder: Path) -> None:
     onnx = folder / "network.onnx"
     peer(options, ["export", "--onnx", onnx], {})
     peers = {"ONNX Runtime": ["onnxruntime"], "OpenVINO bf16": ["openvino", "--bf16"]}
-    best = {
-        name: max(
+    best = {}
+    for name, words in peers.items():
+        speeds = [
             peer(options, [*words, "--onnx", onnx, "--batch", batch], {}).json()
-            for batch in [1, 4, 32]
-        )
-        for name, words in peers.items()
-    }
-    rows = [[name, f"{speed:.0f}", "", ""] for name, speed in best.items()]
+            for batch in [32, 4, 1]
+        ]
+        best[f"{name}, batch 32"], best[f"{name}, best batch"] = speeds[0], max(speeds)
+    rows = [[name, f"{speed:.0f}", *[""] * len(best)] for name, speed in best.items()]
     for name, tiles, views in [("whole photos", 0, 1), ("with quarters", "quarters", 5)]:
         model = folder / f"model-{tiles}"
         train(options, ["-o", model, "--tiles", tiles, "--epochs", 1], {})

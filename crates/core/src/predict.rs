@@ -34,39 +34,27 @@ impl Model {
         cache: &'a PhotoCache,
     ) -> impl Iterator<Item = Result<Prediction>> {
         let groups = files.chunks(photos_at_once(self.card().views));
-        groups.flat_map(move |files| match self.predict_group(files, cache) {
-            Ok(predictions) => predictions.into_iter().map(Ok).collect(),
-            Err(error) => vec![Err(error)],
+        groups.flat_map(move |files| {
+            // One task a photo, from file to answer: their costs differ a hundredfold.
+            let files = files.par_iter().with_max_len(1);
+            let predictions = files.map(|file| self.predict_one(file.as_ref(), cache));
+            predictions.collect::<Vec<_>>()
         })
     }
 
-    fn predict_group(
-        &self,
-        files: &[impl AsRef<Path> + Sync],
-        cache: &PhotoCache,
-    ) -> Result<Vec<Prediction>> {
-        let cut = |file: &Path| cache.get(file).map(|photo| self.card().views.cut(&photo));
-        // One task a photo: their costs differ a hundredfold.
-        let photos: Vec<_> = files
-            .par_iter()
-            .with_max_len(1)
-            .map(|file| cut(file.as_ref()))
-            .collect();
-        let readable: Vec<_> = photos.iter().flatten().collect();
-        let mut answers = probabilities(self.executor(), &readable)?.into_iter();
-        let mut answer = |_| answers.next().expect("one answer per readable photo");
-        Ok(photos
-            .into_iter()
-            .map(|photo| photo.map(&mut answer))
-            .collect())
+    fn predict_one(&self, file: &Path, cache: &PhotoCache) -> Result<Prediction> {
+        match cache.get(file).map(|photo| self.card().views.cut(&photo)) {
+            Ok(views) => Ok(Ok(probabilities(self.executor(), &[views])?.remove(0))),
+            Err(unreadable) => Ok(Err(unreadable)),
+        }
     }
 }
 
 /// Enough photos to keep every thread busy, and fewer where views are large.
 pub(crate) fn photos_at_once(views: ViewSettings) -> usize {
-    const PIXELS_PER_THREAD: usize = 16 * 224 * 224;
+    const PIXELS_PER_THREAD: usize = 32 * 224 * 224;
     let per_thread = PIXELS_PER_THREAD / (views.size as usize).pow(2);
-    per_thread.clamp(1, 16) * rayon::current_num_threads()
+    per_thread.clamp(1, 32) * rayon::current_num_threads()
 }
 
 /// Each photo's answer, from its views.

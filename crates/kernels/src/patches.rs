@@ -80,7 +80,25 @@ struct Gather<'a, Target> {
 impl<Target: Element> Kernel for Gather<'_, Target> {
     #[inline(always)]
     fn run<M: Machine>(self, machine: M) {
-        let (patches, layout) = (*self.patches, self.target.layout());
+        // With the usual sizes as constants, the loops over a window unroll.
+        match self.patches.size {
+            3 => self.gather(machine, 3),
+            7 => self.gather(machine, 7),
+            size => self.gather(machine, size),
+        }
+    }
+}
+
+impl<Target: Element> Gather<'_, Target> {
+    #[inline(always)]
+    fn gather<M: Machine>(self, machine: M, size: usize) {
+        let (patches, layout) = (
+            Patches {
+                size,
+                ..*self.patches
+            },
+            self.target.layout(),
+        );
         let (run, line) = (patches.size * COLOURS, patches.view_width * COLOURS);
         let chunks = run.div_ceil(STRIP);
         let scale = repeat(machine, patches.scale, run);
@@ -117,7 +135,7 @@ impl<Target: Element> Kernel for Gather<'_, Target> {
                     }
                     None => {
                         let patch = &mut patch[..patches.size * run];
-                        patches.fill_by_value(self.view, (top, left), patch);
+                        self.patches.fill_by_value(self.view, (top, left), patch);
                     }
                 }
                 x += 1;

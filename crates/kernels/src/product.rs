@@ -156,6 +156,9 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize> Kernel
                 row = tile.cover::<M, 6>(machine, row, end);
             } else if WIDTH == 1 {
                 row = tile.cover::<M, 16>(machine, row, end);
+            } else if !TRANSPOSED && !rows.is_multiple_of(8) && rows.is_multiple_of(7) {
+                // Images of 7 × 7 and 14 × 14 would leave slow, short tiles over.
+                row = tile.cover::<M, 7>(machine, row, end);
             } else {
                 row = tile.cover::<M, 8>(machine, row, end);
             }

@@ -314,6 +314,17 @@ fn training_goes_on_exactly_from_its_saved_state() {
 }
 
 #[test]
+fn answers_follow_the_weights_as_they_change() {
+    let (mut executor, views) = (exact(&weights()), views(2));
+    let logits = |executor: &CpuExecutor| executor.run(&Request::logits(&views)).unwrap().values;
+    let before = logits(&executor);
+    executor.train_step(&batch(&views), &UPDATE).unwrap();
+    assert_eq!(logits(&executor), logits(&exact(&executor.weights())));
+    executor.set_weights(&weights()).unwrap();
+    assert_eq!(logits(&executor), before);
+}
+
+#[test]
 fn masks_drop_at_their_rate_and_keep_the_mean() {
     for per_view in [false, true] {
         let (mut net, views) = Builder::new(1, Normalization::IMAGENET);

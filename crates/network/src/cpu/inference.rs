@@ -1,10 +1,13 @@
 //! Frozen runs: threads take a few views at a time through the whole plan, and never wait.
 
+use std::{array, sync::Arc};
+
 use rayon::prelude::*;
 
 use super::{
     CpuExecutor,
     arena::Placement,
+    lock,
     norms::Affines,
     region::pieces,
     shard::{Inputs, Shard, Shared},
@@ -16,6 +19,18 @@ use crate::{
 
 /// More views at once share each late layer's weights, but push the early layers out of cache.
 const MOST_VIEWS: usize = 2;
+
+/// Callers repeat a few kinds of request, and compiling one costs a tenth of running a view.
+const KEPT_PLANS: usize = 8;
+
+/// A plan with all that is derived from it. It holds for one set of weights.
+pub struct Compiled {
+    purpose: Purpose,
+    plan: Plan,
+    /// For one view at a time, for two, and so on.
+    placements: [Placement; MOST_VIEWS],
+    affines: Affines,
+}
 
 impl CpuExecutor {
     pub(super) fn infer(&self, request: &Request) -> Result<Outputs> {
@@ -34,15 +49,16 @@ impl CpuExecutor {
             gradients: find(request.gradients)?,
             fuse: self.settings.fuse,
         };
-        let plan = Plan::compile(graph, &purpose)?;
-        let count = self.count_views(request, &plan)?;
+        let compiled = self.compiled(purpose)?;
+        let plan = &compiled.plan;
+        let count = self.count_views(request, plan)?;
         let together = (count / (2 * rayon::current_num_threads())).clamp(1, MOST_VIEWS);
         let shared = Shared {
             settings: self.settings,
-            plan: &plan,
-            placement: &Placement::new(&plan, self.settings, together),
+            plan,
+            placement: &compiled.placements[together - 1],
             parameters: &self.parameters,
-            affines: &Affines::new(&plan, &self.parameters),
+            affines: &compiled.affines,
             inputs: Inputs {
                 view_size: graph.view_shape().width,
                 views: request.views,
@@ -56,7 +72,7 @@ impl CpuExecutor {
         let wanted: Vec<_> = values.chain(gradients).collect();
         let groups: Vec<_> = pieces(count, together).collect();
         let results = groups.into_par_iter().with_max_len(1).map(|views| {
-            let idle = self.idle().pop();
+            let idle = lock(&self.idle).pop();
             let mut shard = idle.unwrap_or_else(|| Shard::new(graph, Vec::new()));
             shard.arena.reserve(shared.placement.words)?;
             let mut worker = shard.worker(shared, views.clone());
@@ -68,7 +84,7 @@ impl CpuExecutor {
             }
             let read = wanted.iter().map(|&(slot, part)| worker.read(slot, part));
             let result: Vec<_> = read.collect();
-            self.idle().push(shard);
+            lock(&self.idle).push(shard);
             Ok(result)
         });
         let results: Vec<_> = results.collect::<Result<_>>()?;
@@ -85,6 +101,23 @@ impl CpuExecutor {
             values: tensors.by_ref().take(plan.values.len()).collect(),
             gradients: tensors.collect(),
         })
+    }
+
+    fn compiled(&self, purpose: Purpose) -> Result<Arc<Compiled>> {
+        let mut kept = lock(&self.compiled);
+        if let Some(compiled) = kept.iter().find(|each| each.purpose == purpose) {
+            return Ok(compiled.clone());
+        }
+        let plan = Plan::compile(&self.graph, &purpose)?;
+        let compiled = Arc::new(Compiled {
+            placements: array::from_fn(|index| Placement::new(&plan, self.settings, index + 1)),
+            affines: Affines::new(&plan, &self.parameters),
+            purpose,
+            plan,
+        });
+        kept.insert(0, compiled.clone());
+        kept.truncate(KEPT_PLANS);
+        Ok(compiled)
     }
 
     /// The number of views, on which everything that the plan reads must agree.

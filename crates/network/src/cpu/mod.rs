@@ -18,13 +18,14 @@ mod training;
 mod update;
 
 use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use lithoscope_kernels::{Format, Isa, OwnedMatrix};
 
 use self::{
+    inference::Compiled,
     parameters::Parameters,
     shard::Shard,
     training::Training,
@@ -44,6 +45,8 @@ pub struct CpuExecutor {
     moments: Moments,
     /// Arenas that no call is using. Keeping them saves faulting their pages in again.
     idle: Mutex<Vec<Shard>>,
+    /// Frozen plans, until the weights change.
+    compiled: Mutex<Vec<Arc<Compiled>>>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -116,6 +119,7 @@ impl CpuExecutor {
             training: None,
             moments: Moments::default(),
             idle: Mutex::default(),
+            compiled: Mutex::default(),
         })
     }
 
@@ -123,8 +127,10 @@ impl CpuExecutor {
         self.settings
     }
 
-    /// A batch's outcome and each parameter's gradient, as a training step sees them.
+    /// A batch's outcome and each parameter's gradient, as a training step sees them. Like a step,
+    /// it moves the running statistics.
     pub fn gradients(&mut self, batch: &Batch) -> Result<(StepOutcome, Weights)> {
+        self.compiled = Mutex::default();
         let mut training = Training::new(&self.graph, self.settings)?;
         let outcome = training.gather_gradients(&self.graph, &mut self.parameters, batch)?;
         let gradients = join_gradients(self.settings.isa, &self.parameters, training.shards());
@@ -138,7 +144,7 @@ impl CpuExecutor {
     /// Where the time has gone since the last call, in the graph's order.
     pub fn take_profile(&mut self) -> Vec<StageTime> {
         let mut totals = vec![[Duration::ZERO; 2]; self.graph.nodes().len()];
-        let idle = self.idle.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&self.idle);
         let training = self.training.iter_mut().flat_map(Training::shards);
         for shard in idle.iter_mut().chain(training) {
             for (total, time) in totals.iter_mut().zip(&mut shard.times) {
@@ -169,10 +175,10 @@ impl CpuExecutor {
             })
             .collect()
     }
+}
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Shard>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Executor for CpuExecutor {
@@ -185,6 +191,7 @@ impl Executor for CpuExecutor {
     }
 
     fn train_step(&mut self, batch: &Batch, update: &Update) -> Result<StepOutcome> {
+        self.compiled = Mutex::default();
         let (graph, settings) = (&self.graph, self.settings);
         let training = match &mut self.training {
             Some(training) => training,
@@ -206,7 +213,7 @@ impl Executor for CpuExecutor {
     }
 
     fn set_weights(&mut self, weights: &Weights) -> Result<()> {
-        (self.training, self.moments) = Default::default();
+        (self.training, self.moments, self.compiled) = Default::default();
         self.parameters = Parameters::new(&self.graph, weights, self.settings)?;
         Ok(())
     }

@@ -24,7 +24,7 @@ pub enum Mode {
 }
 
 /// What a plan is compiled for.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Purpose {
     pub mode: Mode,
     pub supplied: Vec<NodeId>,
