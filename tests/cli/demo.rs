@@ -11,6 +11,7 @@ fn it_needs_no_download_and_says_that_it_is_synthetic() {
             .find_map(|line| line.strip_prefix(page))
             .unwrap();
         assert_contains(&desk.text(path.trim()), "<b>Synthetic.</b>");
+        assert_contains(&desk.text(path.trim()), "patches mark the quarters");
     }
 }
 

@@ -51,6 +51,17 @@ fn a_broken_file_gets_its_own_line_and_shifts_no_answer() {
 }
 
 #[test]
+fn it_replaces_its_own_table_but_never_the_users() {
+    let desk = Desk::with_photos(1);
+    for table in ["answers.csv", "answers.xlsx", "answers.csv", "answers.xlsx"] {
+        desk.run(&format!("predict MODEL photos -o {table}"));
+    }
+    desk.write("labels.csv", "file,label\na.png,basalt\n");
+    desk.fails("predict MODEL photos -o labels.csv", "choose another name");
+    assert_contains(&desk.text("labels.csv"), "basalt");
+}
+
+#[test]
 fn a_closed_pipe_is_no_error_and_the_table_is_still_written() {
     let desk = Desk::with_photos(1);
     for arguments in [

@@ -222,6 +222,7 @@ fn what_cannot_be_trained_says_why_and_leaves_nothing_behind() {
     desk.is_misuse("train photos -o run --lr -1", "must be above 0");
     desk.is_misuse("train photos -o run --arch alexnet", "efficientnet-b0");
     desk.is_misuse("train photos -o run --threads 0", "from 1 to");
+    desk.is_misuse("train photos -o run --specimen (", "--specimen");
     desk.is_misuse("train photos", "--output");
     assert!(!desk.path("run").exists());
 }

@@ -30,6 +30,8 @@ pub enum Error {
     CannotResume(String),
     #[error("one epoch would take until about {seconds:.0} s; allow more --time")]
     TooLittleTime { seconds: f64 },
+    #[error("{} exists and is not a table of predictions; choose another name with -o", .0.display())]
+    ForeignTable(PathBuf),
     #[error("no photo could be read")]
     NothingReadable,
     #[error("cannot start the threads ({0}); ask for fewer with --threads")]
@@ -46,6 +48,8 @@ impl From<lithoscope_photos::Error> for Error {
     fn from(error: lithoscope_photos::Error) -> Self {
         match error {
             lithoscope_photos::Error::Cancelled => Self::Cancelled,
+            lithoscope_photos::Error::Level { .. }
+            | lithoscope_photos::Error::SpecimenPattern { .. } => Self::Usage(error.to_string()),
             other => Self::Photos(other),
         }
     }

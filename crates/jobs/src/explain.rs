@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use lithoscope_core::explain::{Explainer, Method};
 use lithoscope_core::metrics::likeliest;
 use lithoscope_core::{Card, Precision};
-use lithoscope_photos::{Photo, Unreadable, find_photos};
+use lithoscope_photos::{Photo, Tiling, Unreadable, find_photos};
 use lithoscope_report::explanations::{Explanations, Overlay, Panel};
 use lithoscope_report::picture;
 use rayon::prelude::*;
@@ -113,6 +113,7 @@ pub fn explain(settings: &ExplainSettings, observer: Observer) -> Result<Explain
     let (page, layer) = (settings.output.join(PAGE), painter.explainer.layer());
     let explanations = Explanations {
         synthetic: card.synthetic,
+        quarters: card.views.tiles == Tiling::Quarters,
         network: card.architecture.title(),
         layer,
         folder: PICTURES,

@@ -7,11 +7,15 @@ use indexmap::IndexMap;
 use lithoscope_core::Precision;
 use lithoscope_core::metrics::likeliest;
 use lithoscope_photos::find_photos;
-use lithoscope_report::table::{Cell, TableWriter};
+use lithoscope_report::table::{self, Cell, TableWriter};
 use serde::{Deserialize, Serialize};
 
 use crate::run_folder::open_model;
 use crate::{Error, Observer, Result, Stage, output};
+
+/// Of the table, around the probabilities.
+const FIRST_COLUMNS: [&str; 3] = ["file", "label", "confidence"];
+const LAST_COLUMN: &str = "error";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -135,12 +139,22 @@ pub(crate) fn probability_columns(classes: &[String]) -> Vec<String> {
 }
 
 fn create_table(path: &Path, classes: &[String]) -> Result<TableWriter> {
+    let is_ours = |header: Vec<String>| match header.as_slice() {
+        [first @ .., last] => {
+            first.iter().take(FIRST_COLUMNS.len()).eq(&FIRST_COLUMNS) && last == LAST_COLUMN
+        }
+        [] => true,
+    };
+    // It might be the user's table of labels, which the answers would then pass for.
+    if path.exists() && !table::header(path).is_some_and(is_ours) {
+        return Err(Error::ForeignTable(path.to_owned()));
+    }
     path.parent().map(output::create_folder).transpose()?;
     let columns = probability_columns(classes);
-    let header = ["file", "label", "confidence"]
+    let header = FIRST_COLUMNS
         .into_iter()
         .chain(columns.iter().map(String::as_str));
-    Ok(TableWriter::create(path, header.chain(["error"]))?)
+    Ok(TableWriter::create(path, header.chain([LAST_COLUMN]))?)
 }
 
 impl Prediction {

@@ -9,6 +9,8 @@ use crate::{Result, words};
 #[template(path = "explanations.html")]
 pub struct Explanations<'a> {
     pub synthetic: bool,
+    /// Whether the model answers from a photo's quarters.
+    pub quarters: bool,
     /// The architecture's title.
     pub network: &'a str,
     pub layer: &'a str,

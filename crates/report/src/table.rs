@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use calamine::{Reader, Xlsx};
 use lithoscope_core::AtomicFile;
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
 
@@ -104,6 +105,22 @@ impl Sheet {
     }
 }
 
+/// The first row of a CSV or xlsx file; `None` if it is neither.
+pub fn header(path: &Path) -> Option<Vec<String>> {
+    if let Ok(mut workbook) = calamine::open_workbook::<Xlsx<_>, _>(path) {
+        return workbook.worksheet_range_at(0)?.ok()?.headers();
+    }
+    Some(
+        csv::Reader::from_path(path)
+            .ok()?
+            .headers()
+            .ok()?
+            .iter()
+            .map(String::from)
+            .collect(),
+    )
+}
+
 fn failed(path: &Path) -> impl FnOnce(io::Error) -> Error {
     |cause| Error::Write {
         path: path.to_owned(),
@@ -146,7 +163,7 @@ fn xlsx_row<'a>(
 mod tests {
     use std::fs;
 
-    use calamine::{Data, Reader, Xlsx};
+    use calamine::Data;
 
     use super::*;
 

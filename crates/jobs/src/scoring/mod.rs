@@ -182,6 +182,7 @@ impl<'a> Test<'a> {
         let report = Assessment {
             subject,
             synthetic: *synthetic,
+            quarters: card.views.tiles == Tiling::Quarters,
             grouped: *grouped,
             classes: &card.classes,
             views: scores.views.as_ref(),
