@@ -35,7 +35,11 @@ def theirs(model: torch.nn.Module, files: list[Path], *, autocast: bool) -> Tens
 def compare(name: str, found: Tensor, expected: Tensor) -> list[object]:
     moved = (found - expected).abs().amax(1)
     changed = int((found.argmax(1) != expected.argmax(1)).sum())
-    return [name, f"{moved.mean():.1e}", f"{moved.max():.1e}", f"{changed} of {len(found)}"]
+    return [
+        name,
+        *(f"{x:.1e}" for x in [moved.median(), moved.mean(), moved.max()]),
+        f"{changed} of {len(found)}",
+    ]
 
 
 def main() -> None:
@@ -65,7 +69,8 @@ def main() -> None:
         compare("PyTorch autocast from its f32", their_bf16, their_f32),
     ]
     print_table(
-        ["Largest change in a photo's probabilities", "mean", "worst", "answers changed"], rows
+        ["Largest change in a photo's probabilities", "median", "mean", "worst", "answers changed"],
+        rows,
     )
 
 

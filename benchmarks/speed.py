@@ -5,11 +5,14 @@ alone, with their views ready in memory.
 """
 
 import argparse
+import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 from harness import KEEP_FREED_MEMORY, Finished, arguments, print_table, read_table, run
+from PIL import Image
 
 PEERS = Path(__file__).with_name("peers.py")
 AVX2 = {"LITHOSCOPE_ISA": "avx2", "ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
@@ -47,6 +50,20 @@ def training(options: argparse.Namespace, folder: Path, cap: dict[str, str]) -> 
     print_table([title, "views/s", "peak MB", "our speed, ×", "our memory, ×"], rows)
 
 
+def copy_photos(run_folder: Path, folder: Path) -> tuple[Path, Path]:
+    """A run's photos several times over: as they are, and shrunk to one view."""
+    originals, small = folder / "originals", folder / "small"
+    originals.mkdir()
+    small.mkdir()
+    for index, row in enumerate(read_table(run_folder / "split.csv")):
+        shrunk = Image.open(row["file"]).convert("RGB").resize((224, 224))
+        for copy in range(PASSES):
+            shutil.copyfile(row["file"], originals / f"{copy}-{index}{Path(row['file']).suffix}")
+            shrunk.save(small / f"{copy}-{index}.jpg", quality=90)
+    os.sync()
+    return originals, small
+
+
 def inference(options: argparse.Namespace, folder: Path) -> None:
     onnx = folder / "network.onnx"
     peer(options, ["export", "--onnx", onnx], {})
@@ -59,15 +76,15 @@ def inference(options: argparse.Namespace, folder: Path) -> None:
         ]
         best[f"{name}, batch 32"], best[f"{name}, best batch"] = speeds[0], max(speeds)
     rows = [[name, f"{speed:.0f}", *[""] * len(best)] for name, speed in best.items()]
-    for name, tiles, views in [("whole photos", 0, 1), ("with quarters", "quarters", 5)]:
-        model = folder / f"model-{tiles}"
-        train(options, ["-o", model, "--tiles", tiles, "--epochs", 1], {})
-        copies = []
-        for index, row in enumerate(read_table(model / "split.csv") * PASSES):
-            copies.append(folder / f"photos-{tiles}" / f"{index}{Path(row['file']).suffix}")
-            copies[-1].parent.mkdir(exist_ok=True)
-            copies[-1].write_bytes(Path(row["file"]).read_bytes())
-        command = [options.lithoscope, "predict", model, copies[0].parent, "--json"]
+    for tiles in [0, "quarters"]:
+        train(options, ["-o", folder / f"model-{tiles}", "--tiles", tiles, "--epochs", 1], {})
+    originals, small = copy_photos(folder / "model-0", folder)
+    for name, tiles, photos, views in [
+        ("whole photos stored at 224²", 0, small, 1),
+        ("whole photos", 0, originals, 1),
+        ("whole photos and quarters", "quarters", originals, 5),
+    ]:
+        command = [options.lithoscope, "predict", folder / f"model-{tiles}", photos, "--json"]
         ours = run([*command, "--threads", options.threads])
         speed = views * len(ours.output.splitlines()) / ours.seconds
         ratios = [f"{speed / theirs:.2f}" for theirs in best.values()]

@@ -11,6 +11,8 @@ use crate::{Graph, graph::Operation};
 pub struct Arrangement {
     is_dense: bool,
     is_winograd: bool,
+    /// Such a layer is cheap, and no mean over pixels evens out its rounding, so it stays in f32.
+    reads_vector: bool,
     rows: usize,
     row_step: usize,
     /// `None` for the padding of a strip that is not the last.
@@ -38,6 +40,7 @@ impl Arrangement {
                     }
                     _ => Self {
                         is_winograd: suits_winograd(window, node.shape),
+                        reads_vector: input.shape.pixels() == 1,
                         ..Self::dense([outputs, inputs, window.taps()], STRIP)
                     },
                 };
@@ -52,6 +55,7 @@ impl Arrangement {
         Self {
             is_dense: false,
             is_winograd: false,
+            reads_vector: false,
             rows: taps,
             row_step: 1,
             offsets,
@@ -71,6 +75,7 @@ impl Arrangement {
         Self {
             is_dense: true,
             is_winograd: false,
+            reads_vector: false,
             rows: outputs,
             row_step: inputs * taps,
             offsets,
@@ -83,7 +88,7 @@ impl Arrangement {
 
     /// The points, the transposed copy and the paired one, where they are needed.
     pub fn copies(&self, settings: CpuSettings) -> [Option<Layout>; 3] {
-        let is_paired = settings.operands() == Format::Bf16;
+        let is_paired = settings.operands() == Format::Bf16 && !self.reads_vector;
         let format = if is_paired {
             Format::Bf16Pairs
         } else {

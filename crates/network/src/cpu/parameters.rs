@@ -1,7 +1,8 @@
 //! Weights in the kernels' layout, and the copies that products read.
 
 use lithoscope_kernels::{
-    Isa, Layout, Matrix, MatrixMut, OwnedMatrix, POINTS, STRIP, pair_rows, spread_taps, transpose,
+    Format, Isa, Layout, Matrix, MatrixMut, OwnedMatrix, POINTS, STRIP, pair_rows, spread_taps,
+    transpose,
 };
 use rayon::prelude::*;
 
@@ -98,6 +99,14 @@ impl Parameters {
         let parameter = &self.0[id];
         let copy = parameter.paired.as_ref().or(parameter.points.as_ref());
         copy.unwrap_or(&parameter.values).view()
+    }
+
+    /// The format of what a dense layer's weights multiply.
+    pub fn operands(&self, id: ParameterId) -> Format {
+        match self.0[id].paired {
+            Some(_) => Format::Bf16,
+            None => Format::F32,
+        }
     }
 
     /// Zeros in the shape of each parameter.

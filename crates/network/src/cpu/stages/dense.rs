@@ -44,7 +44,7 @@ impl<'a> Worker<'a> {
         let weights = self.shared.parameters.forward(weight);
         for tile in self.tiles(id) {
             let mut scratch = self.scratch();
-            let left = self.operand(input, &tile, &mut scratch);
+            let left = self.operand(input, weight, &tile, &mut scratch);
             for strips in panels(tile.strips.len()) {
                 let computed = { scratch }.take(Format::F32, tile.rows(), strips.len());
                 let right = weights.strips(strips.clone());
@@ -56,14 +56,17 @@ impl<'a> Worker<'a> {
 
     /// Both gradients in one visit, a panel of input channels at a time.
     pub(super) fn dense_backward(&mut self, id: SlotId, input: Input, weight: ParameterId) {
-        let (isa, format) = (self.shared.settings.isa, self.shared.settings.operands());
+        let (isa, format) = (
+            self.shared.settings.isa,
+            self.shared.parameters.operands(weight),
+        );
         let weights = self.shared.parameters.backward(weight);
         for tile in self.tiles(id) {
             let mut scratch = self.scratch();
             let gradient = self.recall(id, &tile, format, &mut scratch);
             let lesson = self.lesson(weight, gradient, &mut scratch);
             let Input::Slot(slot) = input else {
-                let values = self.operand(input, &tile, &mut scratch);
+                let values = self.operand(input, weight, &tile, &mut scratch);
                 let lesson = lesson.expect("only training goes back as far as the stem");
                 self.learn(lesson, values, 0..weights.layout().strips, scratch);
                 continue;
@@ -84,8 +87,17 @@ impl<'a> Worker<'a> {
     }
 
     /// All the input's channels for a tile of the output.
-    fn operand(&self, input: Input, tile: &Region, scratch: &mut Scratch<'a>) -> Matrix<'a> {
-        let (isa, format) = (self.shared.settings.isa, self.shared.settings.operands());
+    fn operand(
+        &self,
+        input: Input,
+        weight: ParameterId,
+        tile: &Region,
+        scratch: &mut Scratch<'a>,
+    ) -> Matrix<'a> {
+        let (isa, format) = (
+            self.shared.settings.isa,
+            self.shared.parameters.operands(weight),
+        );
         match input {
             Input::Slot(slot) => {
                 let region = tile.with_strips(0..strips(self.slot(slot).shape));

@@ -25,7 +25,10 @@ pub const GATHERED_STRIPS: usize = 18;
 
 impl<'a> Worker<'a> {
     pub(super) fn wide(&self, slots: [SlotId; 2], sweep: Sweep, weight: ParameterId) {
-        let (isa, format) = (self.shared.settings.isa, self.shared.settings.operands());
+        let (isa, format) = (
+            self.shared.settings.isa,
+            self.shared.parameters.operands(weight),
+        );
         let weights = self.shared.parameters.forward(weight);
         let depth = weights.layout().rows;
         for [from, to] in sweep.planes(slots, self.views.len()) {
@@ -51,7 +54,10 @@ impl<'a> Worker<'a> {
     }
 
     pub(super) fn wide_backward(&mut self, slots: [SlotId; 2], sweep: Sweep, weight: ParameterId) {
-        let (isa, format) = (self.shared.settings.isa, self.shared.settings.operands());
+        let (isa, format) = (
+            self.shared.settings.isa,
+            self.shared.parameters.operands(weight),
+        );
         let (weights, taps) = (self.shared.parameters.backward(weight), sweep.window.taps());
         for [from, to] in sweep.planes(slots, self.views.len()) {
             let mut scratch = self.scratch();
