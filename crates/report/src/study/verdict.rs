@@ -76,7 +76,9 @@ fn cautions(study: &Study, first: &Setup) -> Vec<String> {
     let failed = study.attempts.iter().filter(|each| each.run.is_err());
     if let count @ 1.. = failed.count() {
         let runs = counted(study.attempts.len(), "run");
-        cautions.push(format!("{count} of {runs} failed."));
+        cautions.push(format!(
+            "{count} of {runs} failed. The last table of the report, and study.csv, say why."
+        ));
     }
     let comparisons = study.comparison.against_first.len();
     if comparisons == 0 {
