@@ -24,10 +24,9 @@ def ours(command: list[object], files: list[Path], precision: str) -> Tensor:
     return torch.tensor([list(answers[str(file)].values()) for file in files])
 
 
-@torch.no_grad()
 def theirs(model: torch.nn.Module, files: list[Path], *, autocast: bool) -> Tensor:
     views = torch.stack([pil_to_tensor(Image.open(file)) for file in files])
-    with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=autocast):
         logits = [model(networks.normalize(batch)) for batch in views.split(4)]
     return torch.cat(logits).float().softmax(1)
 
