@@ -28,7 +28,14 @@ pub struct NetworksResult {
 
 pub fn networks(settings: &NetworksSettings) -> Result<NetworksResult> {
     let measure = |arch| Ok(NetworkSize::new(arch, settings.classes, settings.size)?);
-    let networks: Result<Vec<_>> = Architecture::ALL.into_iter().map(measure).collect();
+    let takes_size = |arch: &Architecture| {
+        (settings.size).is_none_or(|size| (size as usize).is_multiple_of(arch.size_step()))
+    };
+    let networks: Result<Vec<_>> = Architecture::ALL
+        .into_iter()
+        .filter(takes_size)
+        .map(measure)
+        .collect();
     let networks = networks?;
     let sheet = lithoscope_report::networks::sheet(&networks, Architecture::name);
     if let Some(path) = &settings.output {

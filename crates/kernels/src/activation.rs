@@ -1,6 +1,6 @@
 //! Activation functions, each with its derivative.
 
-use std::f32::consts::LOG2_E;
+use std::f32::consts::{LOG2_E, TAU};
 
 use fearless_simd::prelude::*;
 
@@ -9,9 +9,15 @@ use crate::machine::{Machine, Row};
 /// Minimax fits of `2^x` between 0 and 1, with relative errors of 2e-9 and 9e-5.
 #[rustfmt::skip]
 #[allow(clippy::approx_constant, reason = "a fitted coefficient, which lies near ln 2")]
-const PRECISE: [f32; 7] =
+pub(crate) const PRECISE: [f32; 7] =
     [0.000_216_129_2, 0.001_246_784_5, 0.009_675_452, 0.055_485_282, 0.240_229_31, 0.693_147_06, 1.0];
-const ROUGH: [f32; 4] = [0.077_067_085, 0.227_644_95, 0.695_116_8, 1.0];
+pub(crate) const ROUGH: [f32; 4] = [0.077_067_085, 0.227_644_95, 0.695_116_8, 1.0];
+
+/// Minimax fits of `logit(Φ(x)) / x` in `x²`, up to 36. They give GELU within 1e-7 and 3e-5.
+#[rustfmt::skip]
+const PRECISE_PROBIT: [f32; 7] =
+    [3.611_122_7e-9, -2.668_883_5e-7, 7.938_153e-6, -1.104_798_8e-4, -6.626_136e-5, 0.072_668_57, 1.595_768_5];
+const ROUGH_PROBIT: [f32; 3] = [-7.031_852e-4, 0.074_011_99, 1.595_015_2];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Activation {
@@ -24,6 +30,10 @@ pub enum Activation {
     Silu,
     /// SiLU without a division. Its relative error, under 5e-4, vanishes in bf16's rounding.
     RoughSilu,
+    /// `x · Φ(x)`, with Φ the normal distribution.
+    Gelu,
+    /// GELU without a division, and as near as the rough SiLU.
+    RoughGelu,
 }
 
 pub trait Function {
@@ -38,6 +48,7 @@ pub struct Identity;
 pub struct Relu<const CAPPED: bool>;
 pub struct Sigmoid;
 pub struct Silu<const IS_ROUGH: bool>;
+pub struct Gelu<const IS_ROUGH: bool>;
 
 impl Function for Identity {
     const PRESCALE: f32 = 1.0;
@@ -92,6 +103,24 @@ impl<const IS_ROUGH: bool> Function for Silu<IS_ROUGH> {
     }
 }
 
+impl<const IS_ROUGH: bool> Function for Gelu<IS_ROUGH> {
+    const PRESCALE: f32 = 1.0;
+
+    #[inline(always)]
+    fn value_and_slope<M: Machine>(machine: M, t: Row<M>) -> (Row<M>, Row<M>) {
+        let square = (t * t).min(36.0);
+        let below = if IS_ROUGH {
+            let exponent = t * machine.horner(square, times(ROUGH_PROBIT, -LOG2_E));
+            machine.rough_reciprocal(machine.exp2(exponent, ROUGH) + 1.0)
+        } else {
+            let exponent = t * machine.horner(square, times(PRECISE_PROBIT, -LOG2_E));
+            machine.splat(1.0) / (machine.exp2(exponent, PRECISE) + 1.0)
+        };
+        let density = machine.exp2(t * t * (-0.5 * LOG2_E), PRECISE) * TAU.sqrt().recip();
+        (t * below, t.mul_add(density, below))
+    }
+}
+
 #[inline(always)]
 fn times<const N: usize>(mut polynomial: [f32; N], factor: f32) -> [f32; N] {
     for index in 0..N {
@@ -105,7 +134,8 @@ macro_rules! with_function {
     ($activation:expr, $name:ident => $body:expr) => {
         with_function!(@ $activation, $name, $body,
             Identity: Identity, Relu: Relu<false>, Relu6: Relu<true>,
-            Sigmoid: Sigmoid, Silu: Silu<false>, RoughSilu: Silu<true>)
+            Sigmoid: Sigmoid, Silu: Silu<false>, RoughSilu: Silu<true>,
+            Gelu: Gelu<false>, RoughGelu: Gelu<true>)
     };
     (@ $activation:expr, $name:ident, $body:expr,
         $($variant:ident: $function:ident $(<$flag:literal>)?),*) => {

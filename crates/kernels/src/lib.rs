@@ -18,6 +18,7 @@ mod optimizer;
 mod pack;
 mod patches;
 mod product;
+mod tokens;
 mod window;
 
 pub use activation::Activation;
@@ -30,4 +31,5 @@ pub use optimizer::{Rule, Step, drain};
 pub use pack::{pair_rows, transpose};
 pub use patches::Patches;
 pub use product::{add_product, add_transposed_product, product};
+pub use tokens::{softmax_columns, standardize_rows};
 pub use window::{Band, Blocks, POINTS, Window, add_folded_taps, spread_taps};

@@ -10,7 +10,7 @@ use crate::{
 };
 
 const COLOURS: usize = 3;
-const LARGEST_WINDOW: usize = 7;
+const LARGEST_WINDOW: usize = 14;
 /// The registers under one row of the largest window.
 const CHUNKS: usize = (LARGEST_WINDOW * COLOURS).div_ceil(STRIP);
 /// Patches are assembled this many at a time, so that none is read while its stores are in flight.

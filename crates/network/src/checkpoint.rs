@@ -45,6 +45,9 @@ impl Weights {
                 Role::Body | Role::Statistic => self.tensors.remove(&parameter.name),
             };
             if let Some(mut tensor) = tensor {
+                if let [1, tokens @ (2..), _] = parameter.shape[..] {
+                    tensor.resample_positions(tokens);
+                }
                 // A layer over a whole image is a convolution to timm, and linear to torchvision.
                 let flat = [
                     parameter.shape[0],

@@ -36,6 +36,11 @@ pub enum Error {
     },
     #[error("could not reserve {megabytes} MB of memory; use a smaller --batch")]
     OutOfMemory { megabytes: usize },
+    #[error(
+        "this network is frozen: no gradient passes through its layer {0:?}. It cannot be \
+         fine-tuned, and its heatmaps must read its default layer"
+    )]
+    Frozen(String),
     #[error("the loss is not a finite number")]
     NonFiniteLoss,
     #[error("{0}")]

@@ -11,6 +11,7 @@ mod executor;
 pub mod graph;
 mod optimizer;
 mod plan;
+mod positions;
 mod pretrained;
 mod weights;
 

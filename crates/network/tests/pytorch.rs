@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use lithoscope_network::{
-    Architecture, Batch, CpuExecutor, Executor, Graph, GraphSettings, LOGITS, Optimizer, Precision,
-    Request, Tensor, Update, Weights,
+    Architecture, Batch, CpuExecutor, EMBEDDING, Executor, Graph, GraphSettings, Hub, LOGITS,
+    Optimizer, Precision, Request, Tensor, Update, Weights,
     graph::{Parameter, Role},
 };
 use serde::Deserialize;
@@ -233,7 +233,10 @@ struct Recorded {
 fn every_architecture_matches() {
     let all: Vec<Recorded> =
         serde_json::from_str(include_str!("references/architectures.json")).unwrap();
-    for architecture in Architecture::ALL {
+    for architecture in Architecture::ALL
+        .into_iter()
+        .filter(|each| !each.is_frozen())
+    {
         let recorded = all
             .iter()
             .find(|each| each.architecture == architecture)
@@ -294,6 +297,67 @@ fn every_architecture_matches() {
     }
 }
 
+#[derive(Deserialize)]
+struct Features {
+    architecture: Architecture,
+    pretrained: bool,
+    size: usize,
+    parameters: usize,
+    embedding: Vec<f32>,
+    patches: Vec<f32>,
+}
+
+fn check_features(pretrained: bool) {
+    let all: Vec<Features> =
+        serde_json::from_str(include_str!("references/features.json")).unwrap();
+    for recorded in all.iter().filter(|each| each.pretrained == pretrained) {
+        let architecture = recorded.architecture;
+        let graph = |size| {
+            let settings = architecture.settings(CLASSES);
+            (architecture.graph(&GraphSettings { size, ..settings })).unwrap()
+        };
+        let mut checkpoint = Weights::default();
+        if pretrained {
+            let published = architecture.pretrained().unwrap();
+            checkpoint = (Hub::from_environment().load(&published, &mut |_, _| ())).unwrap();
+        } else {
+            // With positions for views of another size, as the published checkpoints have.
+            fill(&mut checkpoint, &graph(70), |role| role == Role::Body);
+        }
+        let graph = graph(recorded.size);
+        let weights = checkpoint.with_new_head(&graph).unwrap();
+        let head = CLASSES * (graph.shape_of(EMBEDDING).unwrap().channels + 1);
+        assert_eq!(graph.complexity().parameters - head, recorded.parameters);
+        let request = Request {
+            views: &views("frozen", recorded.size)[..2 * graph.view_shape().elements()],
+            values: &[EMBEDDING, "patches"],
+            ..Request::default()
+        };
+        for (precision, tolerance) in [(Precision::F32, 1e-4), (Precision::Auto, 0.05)] {
+            let executor = CpuExecutor::new(graph.clone(), &weights, precision).unwrap();
+            let found = executor.run(&request).unwrap().values;
+            let embedding = error(&found[0].data, &recorded.embedding);
+            let patches = error(&found[1].data, &recorded.patches);
+            println!(
+                "{architecture} at {}: {embedding:e}, {patches:e}",
+                recorded.size
+            );
+            assert!(embedding < tolerance && patches < tolerance);
+        }
+    }
+}
+
+#[test]
+fn transformers_features_match() {
+    check_features(false);
+}
+
+#[cfg(feature = "download-tests")]
+#[test]
+fn timms_checkpoints_of_transformers_match() {
+    check_features(true);
+}
+
 #[test]
 fn logits_match() {
     Case::untrained().check_logits();
@@ -312,7 +376,7 @@ fn ten_training_steps_match() {
 #[cfg(feature = "download-tests")]
 #[test]
 fn timms_checkpoint_matches() {
-    let hub = lithoscope_network::Hub::from_environment();
+    let hub = Hub::from_environment();
     let checkpoint = hub
         .load(&ARCHITECTURE.pretrained().unwrap(), &mut |_, _| ())
         .unwrap();

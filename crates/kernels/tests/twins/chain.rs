@@ -5,13 +5,15 @@ use proptest::prelude::*;
 
 use crate::support::{Plain, formats, poisoned, seeded, zeros};
 
-const ACTIVATIONS: [Activation; 6] = [
+const ACTIVATIONS: [Activation; 8] = [
     Activation::Identity,
     Activation::Relu,
     Activation::Relu6,
     Activation::Sigmoid,
     Activation::Silu,
     Activation::RoughSilu,
+    Activation::Gelu,
+    Activation::RoughGelu,
 ];
 
 /// A chain, and the values that it is applied to.
@@ -50,6 +52,13 @@ fn activate(activation: Activation, z: f64) -> f64 {
         Activation::Relu6 => z.clamp(0.0, 6.0),
         Activation::Sigmoid => 1.0 / (1.0 + (-z).exp()),
         Activation::Silu | Activation::RoughSilu => z / (1.0 + (-z).exp()),
+        Activation::Gelu | Activation::RoughGelu => {
+            // Φ by Simpson's rule, from 0 to z.
+            let density = |step: u32| (-(z * f64::from(step) / 400.0).powi(2) / 2.0).exp();
+            let panel = |at: u32| density(2 * at) + 4.0 * density(2 * at + 1) + density(2 * at + 2);
+            let area = (0..200).map(panel).sum::<f64>() * z / 1200.0;
+            z * (0.5 + area / std::f64::consts::TAU.sqrt())
+        }
     }
 }
 
@@ -105,7 +114,10 @@ impl Case {
     }
 
     fn tolerance(&self) -> f64 {
-        if self.activation == Activation::RoughSilu {
+        if matches!(
+            self.activation,
+            Activation::RoughSilu | Activation::RoughGelu
+        ) {
             5e-3
         } else {
             1e-5

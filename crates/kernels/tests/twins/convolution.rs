@@ -210,8 +210,8 @@ proptest! {
 
     #[test]
     fn patches_match(
-        size in 1..8usize, stride in 1..3usize, (top, left) in (0..4usize, 0..4usize),
-        width in 8..24usize, skipped in 0..4usize, format in formats(), seed: u8,
+        size in 1..15usize, stride in 1..3usize, (top, left) in (0..4usize, 0..4usize),
+        width in 16..30usize, skipped in 0..4usize, format in formats(), seed: u8,
     ) {
         let output_width = (width + 2 * left - size) / stride + 1;
         let (scale, shift) = ([0.01, 0.02, 0.03], [-1.0, -2.0, 0.5]);

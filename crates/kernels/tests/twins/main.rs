@@ -4,4 +4,5 @@ mod chain;
 mod convolution;
 mod product;
 mod support;
+mod tokens;
 mod training;

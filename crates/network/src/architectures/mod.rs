@@ -1,5 +1,6 @@
 //! The architectures, by the names that users give them.
 
+mod dinov2;
 mod efficientnet;
 mod googlenet;
 mod inverted_residual;
@@ -34,6 +35,8 @@ pub enum Architecture {
     GoogLeNet,
     MobileNetV2,
     ShuffleNetV2,
+    Dinov2Small,
+    Dinov2Base,
 }
 
 /// What each architecture's file says of it.
@@ -61,7 +64,7 @@ pub struct GraphSettings {
 }
 
 impl Architecture {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 15] = [
         Self::EfficientNetB0,
         Self::EfficientNetB1,
         Self::EfficientNetB2,
@@ -75,6 +78,8 @@ impl Architecture {
         Self::GoogLeNet,
         Self::MobileNetV2,
         Self::ShuffleNetV2,
+        Self::Dinov2Small,
+        Self::Dinov2Base,
     ];
 
     fn describe(self) -> Description {
@@ -93,6 +98,8 @@ impl Architecture {
             Self::GoogLeNet => googlenet::DESCRIPTION,
             Self::MobileNetV2 => mobilenet::DESCRIPTION,
             Self::ShuffleNetV2 => shufflenet::DESCRIPTION,
+            Self::Dinov2Small => dinov2::SMALL,
+            Self::Dinov2Base => dinov2::BASE,
         }
     }
 
@@ -103,6 +110,16 @@ impl Architecture {
     /// The name as papers print it.
     pub fn title(self) -> &'static str {
         self.describe().title
+    }
+
+    /// Whether it only gives features to a fitted head, and cannot be fine-tuned.
+    pub fn is_frozen(self) -> bool {
+        matches!(self, Self::Dinov2Small | Self::Dinov2Base)
+    }
+
+    /// What the side of its views must be a multiple of.
+    pub fn size_step(self) -> usize {
+        if self.is_frozen() { dinov2::PATCH } else { 1 }
     }
 
     /// The native size and normalisation, without regularisation.
@@ -134,6 +151,14 @@ impl Architecture {
 
     pub fn graph(self, settings: &GraphSettings) -> Result<Graph> {
         settings.check()?;
+        let (size, step) = (settings.size, self.size_step());
+        if !size.is_multiple_of(step) {
+            return Err(Error::Invalid(format!(
+                "{}'s view size must be a multiple of {step}, such as {}, not {size}",
+                self.title(),
+                size.next_multiple_of(step)
+            )));
+        }
         Ok((self.describe().graph)(settings))
     }
 }

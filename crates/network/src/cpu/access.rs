@@ -48,6 +48,8 @@ impl<'a> Worker<'a> {
             (Some(Activation::Sigmoid), _) => kernels::Activation::Sigmoid,
             (Some(Activation::Silu), Precision::F32) => kernels::Activation::Silu,
             (Some(Activation::Silu), Precision::Auto) => kernels::Activation::RoughSilu,
+            (Some(Activation::Gelu), Precision::F32) => kernels::Activation::Gelu,
+            (Some(Activation::Gelu), Precision::Auto) => kernels::Activation::RoughGelu,
         };
         let affine = self.shared.affines.scale_and_shift(id);
         Chain {

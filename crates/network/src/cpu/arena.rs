@@ -112,8 +112,9 @@ impl Placement {
 fn layout(plan: &Plan, (id, part): (SlotId, Part), settings: CpuSettings, views: usize) -> Layout {
     let slot = &plan.slots[id];
     let pixels = slot.shape.pixels();
+    let is_exact = slot.wanted || slot.standardized || pixels == 1;
     let (format, rows) = match part {
-        Part::Value | Part::Gradient if slot.wanted || pixels == 1 => (Format::F32, pixels),
+        Part::Value | Part::Gradient if is_exact => (Format::F32, pixels),
         Part::Value | Part::Gradient => (settings.storage(), pixels),
         // A norm needs the sum of squares too, and a pool does not.
         Part::Sums if plan.batch_norm(id).is_some() => (Format::F32, 2),

@@ -24,6 +24,14 @@ impl Arrangement {
         let shapes = graph.parameters().iter().map(|each| &each.shape);
         let mut all: Vec<_> = shapes.map(|shape| Self::per_channel(shape[0], 1)).collect();
         for node in graph.nodes() {
+            if let Operation::Tokens {
+                class_token,
+                positions,
+            } = node.operation
+            {
+                all[class_token] = Self::per_token(1, node.shape.channels);
+                all[positions] = Self::per_token(node.shape.pixels(), node.shape.channels);
+            }
             if let Operation::Convolution {
                 window,
                 depthwise,
@@ -59,6 +67,14 @@ impl Arrangement {
             rows: taps,
             row_step: 1,
             offsets,
+        }
+    }
+
+    fn per_token(tokens: usize, channels: usize) -> Self {
+        Self {
+            rows: tokens,
+            row_step: channels,
+            ..Self::per_channel(channels, 1)
         }
     }
 

@@ -168,6 +168,8 @@ impl CpuExecutor {
                     Operation::MaxPool(_) | Operation::AveragePool | Operation::GlobalPool => {
                         "pool"
                     }
+                    Operation::Attention { .. } => "attention",
+                    Operation::LayerNorm { .. } => "layer norm",
                     _ => "copy or add",
                 },
                 forward,

@@ -41,17 +41,22 @@ impl Affines {
             let affine = slot.affine?;
             let mut rows = OwnedMatrix::zeros(Layout::new(Format::F32, ROWS, slot.shape.channels));
             for strip in 0..rows.view().layout().strips {
-                let lanes = |id| parameters.values(id).get(strip, 0);
-                match affine {
-                    Affine::Bias(bias) => {
-                        rows.view_mut().set(strip, SCALE, [1.0; STRIP]);
-                        rows.view_mut().set(strip, SHIFT, lanes(bias));
+                let row = |id| parameters.values(id).get(strip, 0);
+                let [scale, shift] = match affine {
+                    Affine::Bias(bias) => [[1.0; STRIP], row(bias)],
+                    Affine::ScaleThenShift(both) => both.map(row),
+                    Affine::Scaled { bias, scale } => {
+                        let (bias, scale) = (bias.map_or([0.0; STRIP], row), row(scale));
+                        [scale, lanes(|lane| bias[lane] * scale[lane])]
                     }
                     Affine::Norm(norm) => {
-                        let moments = [lanes(norm.running_mean), lanes(norm.running_variance)];
+                        let moments = [row(norm.running_mean), row(norm.running_variance)];
                         standardize(&mut rows, strip, (norm, parameters), moments);
+                        continue;
                     }
-                }
+                };
+                rows.view_mut().set(strip, SCALE, scale);
+                rows.view_mut().set(strip, SHIFT, shift);
             }
             Some(rows)
         });
@@ -198,6 +203,9 @@ impl Worker<'_> {
             let of_bias = plain.map(|sum| sum as f32);
             match affine {
                 Affine::Bias(bias) => set(bias, of_bias),
+                Affine::ScaleThenShift(_) | Affine::Scaled { .. } => {
+                    unreachable!("no plan trains them")
+                }
                 Affine::Norm(norm) => {
                     let [mean, inverse] = [MEAN, INVERSE_DEVIATION].map(|row| rows.get(strip, row));
                     let centred =

@@ -9,7 +9,7 @@ use super::{Graph, Operation, Role};
 pub struct Complexity {
     /// Learned ones, auxiliary heads included.
     pub parameters: usize,
-    /// In the convolutions and linear layers that lead to the logits.
+    /// In the convolutions, linear layers and attention that lead to the logits.
     pub multiply_adds: usize,
     pub input_bytes: usize,
     /// The outputs of the layers that have parameters, and their gradients, as torchinfo counts.
@@ -37,12 +37,18 @@ impl Graph {
         for (id, node) in self.nodes.iter().enumerate().rev() {
             if needed[id] {
                 node.inputs.iter().for_each(|&input| needed[input] = true);
-                if let Operation::Convolution { weight, .. } = node.operation {
-                    multiply_adds += node.shape.pixels() * self.parameters[weight].elements();
-                }
+                multiply_adds += node.shape.pixels()
+                    * match node.operation {
+                        Operation::Convolution { weight, .. } => self.parameters[weight].elements(),
+                        Operation::Attention { .. } => 2 * node.shape.elements(),
+                        _ => 0,
+                    };
                 if matches!(
                     node.operation,
-                    Operation::Convolution { .. } | Operation::BatchNorm(_)
+                    Operation::Convolution { .. }
+                        | Operation::BatchNorm(_)
+                        | Operation::LayerNorm { .. }
+                        | Operation::Scale(_)
                 ) {
                     outputs += node.shape.elements();
                 }

@@ -75,6 +75,25 @@ pub enum Operation {
     Dropout(f32),
     /// In training, zeroes each view's whole value with this probability.
     StochasticDepth(f32),
+    /// A class token and then an image's pixels, in one row, each plus its position's vector.
+    Tokens {
+        class_token: ParameterId,
+        positions: ParameterId,
+    },
+    /// The tokens from this one on, laid out in the node's shape.
+    TakeTokens(usize),
+    /// Standardises each pixel over its channels.
+    LayerNorm {
+        weight: ParameterId,
+        bias: ParameterId,
+        epsilon: f32,
+    },
+    /// A factor for each channel.
+    Scale(ParameterId),
+    /// Scaled dot-product attention. The input's channels are the queries, the keys and the values.
+    Attention {
+        heads: usize,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -83,6 +102,7 @@ pub enum Activation {
     Relu6,
     Silu,
     Sigmoid,
+    Gelu,
 }
 
 /// Ways of taking channels from the inputs, unchanged.

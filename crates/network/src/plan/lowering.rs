@@ -125,6 +125,7 @@ impl<'a> Lowering<'a> {
             None => self.compute(id)?,
         };
         let Some(mut slot) = slot else { return Ok(()) };
+        self.refuse_missing_backward(id, slot)?;
         if !self.is_final(id, slot) && !self.may_stay_lazy(id, slot) {
             slot = self.stage(id, Work::Sum, vec![slot]);
         }
@@ -191,7 +192,52 @@ impl<'a> Lowering<'a> {
             Operation::AveragePool => self.reading_stage(id, Work::AveragePool)?,
             Operation::Route(route) => self.reading_stage(id, Work::Route(route))?,
             Operation::Add => self.reading_stage(id, Work::Sum)?,
+            Operation::Tokens {
+                class_token,
+                positions,
+            } => self.reading_stage(id, Work::Tokens([class_token, positions]))?,
+            Operation::TakeTokens(first) => self.reading_stage(id, Work::TakeTokens(first))?,
+            Operation::LayerNorm {
+                weight,
+                bias,
+                epsilon,
+            } => {
+                let slot = self.reading_stage(id, Work::Standardize(epsilon))?;
+                self.slots[slot].affine = Some(Affine::ScaleThenShift([weight, bias]));
+                self.slots[self.stages[slot].inputs[0]].standardized = true;
+                slot
+            }
+            Operation::Scale(scale) => {
+                let bias = |slot: &Slot| match slot.affine {
+                    Some(Affine::Bias(bias)) => Some(bias),
+                    _ => None,
+                };
+                let slot = self.extensible(id, |slot| {
+                    let ends_in_bias = slot.activation.is_none() && slot.gate.is_none();
+                    slot.is_plain() || bias(slot).is_some() && ends_in_bias
+                })?;
+                let bias = bias(&self.slots[slot]);
+                self.slots[slot].affine = Some(Affine::Scaled { bias, scale });
+                slot
+            }
+            Operation::Attention { heads } => self.reading_stage(id, Work::Attention(heads))?,
         }))
+    }
+
+    fn refuse_missing_backward(&self, id: NodeId, slot: SlotId) -> Result<()> {
+        let node = &self.graph.nodes()[id];
+        let lacks_one = match node.operation {
+            Operation::Scale(_) => self.purpose.mode == Mode::Training,
+            Operation::Tokens { .. }
+            | Operation::TakeTokens(_)
+            | Operation::LayerNorm { .. }
+            | Operation::Attention { .. } => self.stages[slot].backward,
+            _ => false,
+        };
+        match lacks_one {
+            true => Err(Error::Frozen(node.name.clone())),
+            false => Ok(()),
+        }
     }
 
     /// A stage that reads all of its node's inputs.
@@ -264,6 +310,7 @@ impl<'a> Lowering<'a> {
             pooled: false,
             tracked: backward,
             wanted: false,
+            standardized: false,
         });
         self.slots.len() - 1
     }

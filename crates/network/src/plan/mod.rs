@@ -62,12 +62,21 @@ pub struct Slot {
     pub tracked: bool,
     /// Whether the caller reads it.
     pub wanted: bool,
+    /// Whether a layer norm reads it. Such a value gathers many small terms, so it stays in f32.
+    pub standardized: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub enum Affine {
     Bias(ParameterId),
     Norm(BatchNorm),
+    /// `y · scale + shift`. Like the next, it is never learned.
+    ScaleThenShift([ParameterId; 2]),
+    /// `(y + bias) · scale`.
+    Scaled {
+        bias: Option<ParameterId>,
+        scale: ParameterId,
+    },
 }
 
 #[derive(Debug)]
@@ -100,6 +109,13 @@ pub enum Work {
         rate: f32,
         per_channel: bool,
     },
+    /// With the class token and the positions.
+    Tokens([ParameterId; 2]),
+    TakeTokens(usize),
+    /// A layer norm but for its weight and bias, with its epsilon.
+    Standardize(f32),
+    /// With so many heads.
+    Attention(usize),
 }
 
 impl Plan {

@@ -40,6 +40,9 @@ TORCHVISION: dict[str, tuple[str, dict[str, Any]]] = {
     "googlenet": ("googlenet", {"transform_input": True, "init_weights": False}),
     "shufflenet-v2": ("shufflenet_v2_x1_0", {}),
 }
+TRANSFORMERS = {
+    f"dinov2-{name}": f"vit_{name}_patch14_dinov2.lvd142m" for name in ["small", "base"]
+}
 # Their keys are recorded, to test that torchvision's numbered modules find their places.
 RENAMED = ["efficientnet-b0", "mobilenet-v2", "vgg-16"]
 MEAN = torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1)
@@ -67,6 +70,8 @@ def views(name: str, size: int) -> Tensor:
 def fill(model: nn.Module, *, head_only: bool = False) -> nn.Module:
     """Draws each tensor from its place in the order of the modules, which all libraries share."""
     tensors = [item for item in model.state_dict().items() if item[1].is_floating_point()]
+    # A transformer lists its class token and positions before the layer that they follow.
+    tensors.sort(key=lambda item: not item[0].startswith("patch_embed"))
     for index, (name, tensor) in list(enumerate(tensors))[-2 if head_only else 0 :]:
         count = tensor.numel()
         values = noise(f"tensor {index}", min(count, PERIOD)).repeat(count // PERIOD + 1)
@@ -182,10 +187,38 @@ def architectures() -> list[dict[str, Any]]:
     return recorded
 
 
+def features(name: str, pretrained: bool, size: int) -> dict[str, Any]:
+    create = partial(timm.create_model, TRANSFORMERS[name])
+    model = create(pretrained=pretrained, img_size=size).eval()
+    if not pretrained:
+        state = fill(create(img_size=70)).state_dict()
+        model.load_state_dict(timm.models.vision_transformer.checkpoint_filter_fn(state, model))
+    tokens = model.double().forward_features(views("frozen", size)[:2].double())
+    return {
+        "architecture": name,
+        "pretrained": pretrained,
+        "size": size,
+        "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        "embedding": sample(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)),
+        "patches": sample(tokens[:, 1:]),
+    }
+
+
+def write_lines(path: Path, references: list[dict[str, Any]]) -> None:
+    path.write_text("[" + ",\n".join(map(json.dumps, references)) + "]\n")
+
+
+def record_features(folder: Path) -> None:
+    # Smaller and larger than the positions' own 70, and long enough for several tiles of tokens.
+    untrained = [features("dinov2-small", False, size) for size in [42, 294]]
+    pretrained = [features(name, True, 224) for name in TRANSFORMERS]
+    write_lines(folder / "features.json", untrained + pretrained)
+
+
 def main() -> None:
     folder = Path(__file__).parent
-    lines = ",\n".join(json.dumps(reference) for reference in architectures())
-    (folder / "architectures.json").write_text(f"[{lines}]\n")
+    write_lines(folder / "architectures.json", architectures())
+    record_features(folder)
     state = {"layer.bias": torch.tensor([1.5, -2.0]), "layer.count": torch.tensor(3)}
     torch.save({"epoch": 3, **state}, folder / "zipped.pth")
     torch.save(state, folder / "legacy.pth", _use_new_zipfile_serialization=False)

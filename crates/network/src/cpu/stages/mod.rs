@@ -6,6 +6,7 @@ mod depthwise;
 mod light;
 mod pools;
 mod routes;
+mod tokens;
 mod wide;
 mod winograd;
 
@@ -54,6 +55,10 @@ impl Worker<'_> {
             Work::Route(route) => self.route(id, route, inputs),
             Work::Sum => self.sum(id, inputs),
             Work::Mask { rate, per_channel } => self.mask(id, rate, per_channel),
+            Work::Tokens(learned) => self.tokens([inputs[0], id], learned),
+            Work::TakeTokens(first) => self.take_tokens([inputs[0], id], first),
+            Work::Standardize(epsilon) => self.standardize([inputs[0], id], epsilon),
+            Work::Attention(heads) => self.attention([inputs[0], id], heads),
         }
     }
 
@@ -99,6 +104,9 @@ impl Worker<'_> {
             Work::Supplied(_) | Work::Stem(..) | Work::Mask { .. } => {
                 unreachable!("it has no inputs")
             }
+            Work::Tokens(_) | Work::TakeTokens(_) | Work::Standardize(_) | Work::Attention(_) => {
+                unreachable!("no plan sends a gradient through it")
+            }
         }
     }
 
@@ -133,7 +141,7 @@ fn sweep(plan: &Plan, id: SlotId, window: Window) -> Sweep {
 
 /// A bound on the scratch that any stage takes. Pages that stay untouched cost nothing.
 pub fn scratch_words(plan: &Plan, views: usize) -> usize {
-    const MATRICES: usize = 7;
+    const MATRICES: usize = 8;
     let largest = plan.stages.iter().enumerate().map(|(id, stage)| {
         let shapes = || {
             stage
@@ -159,6 +167,12 @@ pub fn scratch_words(plan: &Plan, views: usize) -> usize {
                 (sweep(plan, id, window).most_pixels(views), 1)
             }
             Work::AveragePool => (shapes().map(|shape| shape.pixels()).sum(), 1),
+            Work::Attention(heads) => {
+                let shape = plan.slots[id].shape;
+                let rows = shape.pixels().max(shape.channels).max(tokens::QUERIES);
+                (rows, (strips(shape) / heads).max(tokens::QUERIES / STRIP))
+            }
+            Work::Stem(_, window, _) => (tile, widest.max((3 * window.taps()).div_ceil(STRIP))),
             _ => (tile, widest),
         };
         // The margin covers the padding of strips, and a gate's gradient.

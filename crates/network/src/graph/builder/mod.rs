@@ -1,5 +1,7 @@
 //! Builds a graph node by node, working out shapes and declaring parameters.
 
+mod transformer;
+
 use std::ops::Range;
 
 use super::{
