@@ -22,7 +22,7 @@ mod tokens;
 mod window;
 
 pub use activation::Activation;
-pub use chain::{Apply, Chain, Deposit, Recall, Sums};
+pub use chain::{Apply, Chain, Deposit, PoolAblations, Recall, Sums};
 pub use isa::{Isa, UnknownIsa};
 pub use lanes::add_lanes;
 pub use loss::cross_entropy;

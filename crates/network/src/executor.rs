@@ -12,6 +12,10 @@ pub trait Executor: Send + Sync {
     /// not depend on the others.
     fn run(&self, request: &Request) -> Result<Outputs>;
 
+    /// One view's logits with each channel of a layer zeroed in turn, and last with none:
+    /// `[channels + 1, classes]`.
+    fn ablate(&self, ablation: &Ablation) -> Result<Vec<f32>>;
+
     /// Learns from one batch. After an error the weights are not to be used.
     fn train_step(&mut self, batch: &Batch, update: &Update) -> Result<StepOutcome>;
 
@@ -56,6 +60,14 @@ impl<'a> Request<'a> {
             ..Self::default()
         }
     }
+}
+
+/// One view's values by name, each `[height, width, channels]`.
+#[derive(Debug, Clone, Copy)]
+pub struct Ablation<'a> {
+    pub layer: (&'a str, &'a [f32]),
+    /// Those of [`Graph::bypasses`], in its order.
+    pub bypasses: &'a [(&'a str, &'a [f32])],
 }
 
 /// In the request's order, each `[views, height, width, channels]`.

@@ -18,7 +18,7 @@ mod weights;
 pub use architectures::{Architecture, GraphSettings};
 pub use cpu::{CpuExecutor, CpuSettings, StageTime};
 pub use error::{Error, Result};
-pub use executor::{Batch, Executor, Outputs, Precision, Request, StepOutcome};
+pub use executor::{Ablation, Batch, Executor, Outputs, Precision, Request, StepOutcome};
 pub use graph::{Complexity, EMBEDDING, Graph, LOGITS};
 pub use optimizer::{Optimizer, OptimizerState, Update};
 pub use pretrained::{Hub, Pretrained};

@@ -7,9 +7,11 @@
 //!
 //! A matrix here holds the same number of pixels from each of several views.
 
+mod ablation;
 mod backward;
 mod forward;
 
+pub use ablation::PoolAblations;
 pub use backward::{Deposit, Recall};
 pub use forward::Apply;
 

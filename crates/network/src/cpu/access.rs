@@ -41,16 +41,7 @@ impl<'a> Worker<'a> {
 
     /// A slot's norm or bias and its activation.
     fn ungated_chain(&self, id: SlotId, strips: &Range<usize>) -> Chain<'a> {
-        let activation = match (self.slot(id).activation, self.shared.settings.precision) {
-            (None, _) => kernels::Activation::Identity,
-            (Some(Activation::Relu), _) => kernels::Activation::Relu,
-            (Some(Activation::Relu6), _) => kernels::Activation::Relu6,
-            (Some(Activation::Sigmoid), _) => kernels::Activation::Sigmoid,
-            (Some(Activation::Silu), Precision::F32) => kernels::Activation::Silu,
-            (Some(Activation::Silu), Precision::Auto) => kernels::Activation::RoughSilu,
-            (Some(Activation::Gelu), Precision::F32) => kernels::Activation::Gelu,
-            (Some(Activation::Gelu), Precision::Auto) => kernels::Activation::RoughGelu,
-        };
+        let activation = function(self.slot(id).activation, self.shared.settings.precision);
         let affine = self.shared.affines.scale_and_shift(id);
         Chain {
             affine: affine.map(|affine| affine.strips(strips.clone())),
@@ -261,6 +252,20 @@ impl<'a> Worker<'a> {
     pub fn write_gradient(&self, id: SlotId, data: &[f32]) {
         let target = self.part(id, Part::Gradient, &self.whole(id));
         fill(target, data, self.slot(id).shape.channels);
+    }
+}
+
+/// The kernels' form of an activation.
+pub fn function(activation: Option<Activation>, precision: Precision) -> kernels::Activation {
+    match (activation, precision) {
+        (None, _) => kernels::Activation::Identity,
+        (Some(Activation::Relu), _) => kernels::Activation::Relu,
+        (Some(Activation::Relu6), _) => kernels::Activation::Relu6,
+        (Some(Activation::Sigmoid), _) => kernels::Activation::Sigmoid,
+        (Some(Activation::Silu), Precision::F32) => kernels::Activation::Silu,
+        (Some(Activation::Silu), Precision::Auto) => kernels::Activation::RoughSilu,
+        (Some(Activation::Gelu), Precision::F32) => kernels::Activation::Gelu,
+        (Some(Activation::Gelu), Precision::Auto) => kernels::Activation::RoughGelu,
     }
 }
 

@@ -4,6 +4,7 @@
 //! on one thread. In training, shards meet only to join batch norm's sums and the weights'
 //! gradients, always in the same order, so a given thread count gives the same bits.
 
+mod ablation;
 mod access;
 mod arena;
 mod arrangement;
@@ -32,8 +33,8 @@ use self::{
     update::{Moments, join_gradients},
 };
 use crate::{
-    Batch, Error, Executor, Graph, Optimizer, OptimizerState, Outputs, Precision, Request, Result,
-    StepOutcome, Update, Weights,
+    Ablation, Batch, Error, Executor, Graph, Optimizer, OptimizerState, Outputs, Precision,
+    Request, Result, StepOutcome, Update, Weights,
     graph::{Operation, Window},
 };
 
@@ -190,6 +191,10 @@ impl Executor for CpuExecutor {
 
     fn run(&self, request: &Request) -> Result<Outputs> {
         self.infer(request)
+    }
+
+    fn ablate(&self, ablation: &Ablation) -> Result<Vec<f32>> {
+        self.ablate_channels(ablation)
     }
 
     fn train_step(&mut self, batch: &Batch, update: &Update) -> Result<StepOutcome> {

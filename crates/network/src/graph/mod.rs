@@ -1,6 +1,7 @@
 //! A network's structure as unfused, immutable data.
 
 mod builder;
+mod bypass;
 mod complexity;
 mod window;
 

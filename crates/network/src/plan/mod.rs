@@ -6,8 +6,10 @@
 
 mod lifetimes;
 mod lowering;
+mod shortcut;
 
 pub use lifetimes::{Lifetime, Part};
+pub use shortcut::{Next, Shortcut};
 
 use crate::{
     Graph, Result,
