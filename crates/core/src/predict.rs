@@ -95,7 +95,7 @@ pub(crate) fn mean_softmax<'a>(views: impl Iterator<Item = &'a [f32]>) -> Result
         .ok_or(Error::NonFiniteScores)
 }
 
-fn softmax(logits: &[f32]) -> Vec<f32> {
+pub(crate) fn softmax(logits: &[f32]) -> Vec<f32> {
     let highest = logits.iter().copied().fold(f32::MIN, f32::max);
     let weights = logits.iter().map(|logit| (logit - highest).exp());
     let total: f32 = weights.clone().sum();

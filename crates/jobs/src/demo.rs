@@ -68,7 +68,7 @@ pub fn demo(settings: &DemoSettings, observer: Observer) -> Result<DemoResult> {
         precision: settings.precision,
         ..ExplainSettings::default()
     };
-    let explanations = explain(&explaining, observer)?.page;
+    let explanations = explain(&explaining, observer, drop)?.page;
     Ok(DemoResult {
         collection: photos.display().to_string(),
         explanations,

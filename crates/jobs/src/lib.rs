@@ -32,6 +32,7 @@ pub use lithoscope_core::metrics::{Accuracy, Evaluation, Metrics};
 pub use lithoscope_core::train::{Epoch, Schedule};
 pub use lithoscope_core::{Architecture, Optimizer, Overrides, Precision, Start};
 pub use lithoscope_photos::{CollectionSettings, Finding, Ratios, Tiling};
+pub use lithoscope_report::explanations::Tally;
 pub use lithoscope_report::sheet::Sheet;
 pub use lithoscope_report::verdict::Verdict;
 pub use lithoscope_report::{findings, words};

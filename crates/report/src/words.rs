@@ -18,6 +18,14 @@ pub fn score(value: impl Into<Option<f64>>) -> String {
         .map_or("–".to_owned(), |value| format!("{value:.2}"))
 }
 
+/// A difference to two decimals, with its sign unless it rounds to zero.
+pub fn signed(value: impl Into<f64>) -> String {
+    match format!("{:+.2}", value.into()) {
+        text if text.ends_with("0.00") => "0.00".to_owned(),
+        text => text.replace('-', "−"),
+    }
+}
+
 /// A length of time, in the one unit that suits it.
 pub fn duration(seconds: f64) -> String {
     match seconds {

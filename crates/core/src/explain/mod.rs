@@ -1,72 +1,69 @@
 //! Class activation maps: where in a photo the evidence for a class lies.
 //!
-//! Every method takes the same path. A layer's channels are weighted and summed for each view,
-//! negative sums are dropped, and the views' maps are stitched onto the photo. A method's own file
-//! gives only the weights.
+//! An [`Explainer`] runs a photo once, into its [`Evidence`]. Every [`Method`] then takes the same
+//! path: a layer's channels are weighted and summed for each view into an [`Explanation`], which
+//! can be drawn as a [`Heatmap`] of any size, and scored for its [`Faithfulness`]. A method's own
+//! file gives only the weights.
 
+mod ablation_cam;
+mod evidence;
+mod faithfulness;
 mod grad_cam;
+mod grad_cam_plus_plus;
 mod heatmap;
-
-use std::str::FromStr;
+mod hires_cam;
+mod layer_cam;
+mod method;
+mod score_cam;
+#[cfg(test)]
+mod tests;
 
 use lithoscope_network::graph::Shape;
-use lithoscope_network::{LOGITS, Request};
-use lithoscope_photos::{Photo, Region, View};
-use serde::{Deserialize, Serialize};
+use lithoscope_photos::Photo;
 
-use crate::predict::{mean_softmax, pixels};
 use crate::{Error, Model, Result};
-pub use heatmap::Heatmap;
-use heatmap::ViewMap;
+pub use evidence::Evidence;
+pub use faithfulness::{Faithfulness, Standing};
+pub use heatmap::{Explanation, Heatmap};
+pub use method::Method;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Method {
-    #[default]
-    GradCam,
+/// What a heatmap shows the evidence for. Classes are counted in the model's order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Target {
+    pub class: usize,
+    /// The class that it is preferred to: why granite rather than diorite.
+    pub against: Option<usize>,
 }
 
-impl Method {
-    pub const ALL: [Self; 1] = [Self::GradCam];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::GradCam => "grad-cam",
-        }
-    }
-
-    /// The name as papers print it.
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::GradCam => "Grad-CAM",
-        }
-    }
-
-    fn weights(self, evidence: &Evidence, class: usize) -> Result<Vec<f32>> {
-        match self {
-            Self::GradCam => grad_cam::weights(evidence, class),
+impl From<usize> for Target {
+    fn from(class: usize) -> Self {
+        Self {
+            class,
+            against: None,
         }
     }
 }
 
-impl FromStr for Method {
-    type Err = String;
+impl Target {
+    /// The class's logit, less its rival's.
+    fn score(self, logits: &[f32]) -> f32 {
+        logits[self.class] - self.against.map_or(0.0, |rival| logits[rival])
+    }
 
-    fn from_str(name: &str) -> std::result::Result<Self, String> {
-        let letters = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
-        let found = Self::ALL
-            .into_iter()
-            .find(|known| letters(known.name()) == letters(name));
-        let known = Self::ALL.map(Self::name).join(", ");
-        found.ok_or_else(|| format!("there is no method named {name:?}; choose from {known}"))
+    /// The class's probability, or its share of the two classes'.
+    fn probability(self, probabilities: &[f32]) -> f32 {
+        let own = probabilities[self.class];
+        let share = |rival: usize| own / (own + probabilities[rival]).max(f32::MIN_POSITIVE);
+        self.against.map_or(own, share)
     }
 }
 
 /// A model, and the layer that its heatmaps read.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Explainer<'a> {
     model: &'a Model,
-    layer: &'a str,
+    /// The layer, then the values that go round it.
+    kept: Vec<&'a str>,
     shape: Shape,
 }
 
@@ -74,113 +71,29 @@ impl<'a> Explainer<'a> {
     /// With no `layer`, the one that the model names.
     pub fn new(model: &'a Model, layer: Option<&'a str>) -> Result<Self> {
         let usual = model.card().heatmap_layer.as_str();
-        let layer = layer.unwrap_or(usual);
-        let shape = model.executor().graph().shape_of(layer);
-        let shape = shape.map_err(|unknown| Error::Setting(unknown.to_string()))?;
-        if shape.pixels() == 1 && layer != usual {
+        let (layer, graph) = (layer.unwrap_or(usual), model.executor().graph());
+        let misnamed = |error: lithoscope_network::Error| Error::Setting(error.to_string());
+        let shape = graph.shape_of(layer).map_err(misnamed)?;
+        if shape.height == 1 && layer != usual {
             return Err(Error::Setting(format!(
-                "the layer {layer} has one value per channel, so it cannot show where evidence lies; \
-                 choose one that is an image, such as {usual}"
+                "the layer {layer} is not an image, so it cannot show where evidence lies; \
+                 choose one that is, such as {usual}"
             )));
         }
+        let bypasses = graph.bypasses(layer).map_err(misnamed)?;
         Ok(Self {
             model,
-            layer,
+            kept: [vec![layer], bypasses].concat(),
             shape,
         })
     }
 
     pub fn layer(&self) -> &'a str {
-        self.layer
+        self.kept[0]
     }
 
-    /// Runs the photo's views once, for any number of heatmaps.
-    pub fn examine(self, photo: &Photo) -> Result<Evidence<'a>> {
-        self.examine_views(&self.model.card().views.cut(photo))
-    }
-
-    fn examine_views(self, views: &[View]) -> Result<Evidence<'a>> {
-        let pixels = pixels(views);
-        let request = Request {
-            views: &pixels,
-            values: &[self.layer, LOGITS],
-            ..Request::default()
-        };
-        let mut values = self.model.executor().run(&request)?.values;
-        let logits = values[1].data.chunks(self.model.card().classes.len());
-        Ok(Evidence {
-            explainer: self,
-            probabilities: mean_softmax(logits)?.photo,
-            regions: views.iter().map(|view| view.region).collect(),
-            pixels,
-            activations: values.swap_remove(0).data,
-        })
-    }
-}
-
-/// What a model's layer made of one photo.
-pub struct Evidence<'a> {
-    explainer: Explainer<'a>,
-    pub probabilities: Vec<f32>,
-    regions: Vec<Region>,
-    pixels: Vec<u8>,
-    /// `[views, height, width, channels]`.
-    activations: Vec<f32>,
-}
-
-impl Evidence<'_> {
-    /// The map of the whole photo, drawn at `size`.
-    pub fn heatmap(&self, method: Method, class: usize, size: (u32, u32)) -> Result<Heatmap> {
-        let shape = self.shape();
-        let weights = method.weights(self, class)?;
-        let views = self
-            .activations
-            .chunks(shape.elements())
-            .zip(weights.chunks(shape.channels));
-        let map = |((activations, weights), &region): ((&[f32], &[f32]), _)| {
-            let weigh = |pixel: &[f32]| {
-                pixel
-                    .iter()
-                    .zip(weights)
-                    .map(|(a, w)| a * w)
-                    .sum::<f32>()
-                    .max(0.0)
-            };
-            let values = activations.chunks(shape.channels).map(weigh).collect();
-            ViewMap {
-                region,
-                width: shape.width,
-                height: shape.height,
-                values,
-            }
-        };
-        let maps: Vec<ViewMap> = views.zip(&self.regions).map(map).collect();
-        Ok(Heatmap::stitch(&maps, size))
-    }
-
-    fn shape(&self) -> Shape {
-        self.explainer.shape
-    }
-
-    /// Of a class's logit, with respect to the activations.
-    fn gradients(&self, class: usize) -> Result<Vec<f32>> {
-        let Explainer { model, layer, .. } = self.explainer;
-        let one_hot: Vec<f32> = (0..self.probabilities.len())
-            .map(|other| f32::from(other == class))
-            .collect();
-        let request = Request {
-            // A layer inside a block is bypassed by the block's input, which takes the views.
-            views: &self.pixels,
-            supplied: &[(layer, &self.activations)],
-            values: &[],
-            gradients: &[layer],
-            score_weights: &one_hot.repeat(self.regions.len()),
-        };
-        Ok(model
-            .executor()
-            .run(&request)?
-            .gradients
-            .swap_remove(0)
-            .data)
+    /// Runs the photo's views once, for its answer and any number of heatmaps.
+    pub fn examine(&self, photo: &Photo) -> Result<Evidence<'a>> {
+        Evidence::new(self.clone(), &self.model.card().views.cut(photo))
     }
 }

@@ -33,7 +33,7 @@ pub(super) fn draw(
         let heatmap = |class| {
             Ok((
                 class,
-                evidence.heatmap(Method::GradCam, class, picture.dimensions())?,
+                (evidence.explain(Method::GradCam, class)?).heatmap(picture.dimensions()),
             ))
         };
         // A report gets forwarded, so it names the photo's folder and not the whole path.

@@ -205,7 +205,7 @@ fn thinned(curve: &Curve) -> Vec<[f64; 2]> {
 
 /// `name` in at most `columns`, where a Chinese character takes two. Control characters, which
 /// XML forbids, are dropped.
-fn shortened(name: &str, columns: usize) -> String {
+pub(crate) fn shortened(name: &str, columns: usize) -> String {
     let printable = name.chars().filter(|letter| !letter.is_control());
     if name.width() <= columns {
         return printable.collect();
