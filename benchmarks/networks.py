@@ -11,6 +11,9 @@ TIMM = {
     "resnet-18": "resnet18.tv_in1k",
     **{f"efficientnet-b{b}": f"efficientnet_b{b}" for b in range(1, 8)},
 }
+TRANSFORMERS = {
+    f"dinov2-{name}": f"vit_{name}_patch14_dinov2.lvd142m" for name in ["small", "base"]
+}
 TORCHVISION = {"vgg-16": "vgg16", "googlenet": "googlenet", "shufflenet-v2": "shufflenet_v2_x1_0"}
 MEAN = torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
 DEVIATION = torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
@@ -22,6 +25,10 @@ def create(arch: str, classes: int, *, pretrained: bool = False) -> nn.Module:
     if arch in TIMM:
         model = timm.create_model(
             TIMM[arch], pretrained=pretrained, num_classes=classes, drop_rate=0.2
+        )
+    elif arch in TRANSFORMERS:
+        model = timm.create_model(
+            TRANSFORMERS[arch], pretrained=pretrained, num_classes=classes, img_size=224
         )
     else:
         model = torchvision.models.get_model(TORCHVISION[arch], num_classes=classes)
