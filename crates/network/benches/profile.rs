@@ -1,6 +1,6 @@
 //! Where the time of a network goes, stage by stage.
 //!
-//! `cargo bench -p lithoscope-network --bench profile -- [ARCHITECTURE] [infer] [f32] [stages]`
+//! `cargo bench --bench profile -- [ARCHITECTURE] [infer] [f32] [stages]`
 
 use std::{collections::BTreeMap, env, time::Instant};
 
