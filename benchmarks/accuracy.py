@@ -1,52 +1,65 @@
 """Test accuracy of one recipe in Lithoscope and in PyTorch, on one split, over several seeds.
 
-Lithoscope draws the split once. PyTorch then follows the recipe that each run wrote.
+PyTorch follows the recipe and the split that each of Lithoscope's runs wrote. Every result is
+printed as it comes and kept in the output folder, so the same command goes on after a stop.
 """
 
 import argparse
+import json
 import statistics
 import sys
-import tempfile
 from pathlib import Path
 
-from harness import KEEP_FREED_MEMORY, arguments, print_table, read_table, run
+from harness import KEEP_FREED_MEMORY, arguments, print_table, run
 
 TWIN = Path(__file__).with_name("fine_tune.py")
+Scores = dict[str, float]
 
 
-def freeze_split(options: argparse.Namespace, folder: Path) -> Path:
-    """Links the photos into train, validation and test folders, so that no seed moves them."""
-    trial = ["--epochs", 1, "--weights", "none", "--size", 32, "--split", options.split]
-    run([options.lithoscope, "train", options.photos, "-o", folder / "trial", *trial])
-    for row in read_table(folder / "trial" / "split.csv"):
-        link = folder / "photos" / row["part"] / row["label"] / Path(row["file"]).name
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(Path(row["file"]).resolve())
-    return folder / "photos"
+def train_ours(options: argparse.Namespace, seeds: list[int]) -> tuple[Path, Scores]:
+    """Adds the last seed's run to a study, whose first seed decides the split for all."""
+    study = options.output / "lithoscope"
+    words = ["study", options.photos, "-o", study, "--seed", ",".join(map(str, seeds))]
+    words += ["--recipe", options.recipe, "--split", options.split, "--threads", options.threads]
+    words += ["--epochs", options.epochs] if options.epochs else []
+    run([options.lithoscope, *words])
+    [folder] = study.glob(f"runs/*_seed{seeds[-1]}")
+    metrics = json.loads((folder / "metrics.json").read_text())
+    return folder, {key: metrics[key]["accuracy"] for key in ["photos", "views"] if key in metrics}
+
+
+def train_theirs(options: argparse.Namespace, folder: Path) -> Scores:
+    result = options.output / f"pytorch_{folder.name}.json"
+    if not result.exists():
+        words = [folder, result.with_suffix(".csv"), "--lithoscope", options.lithoscope]
+        command = [sys.executable, TWIN, *words, "--threads", options.threads]
+        result.write_text(run(command, KEEP_FREED_MEMORY).output)
+    scores: Scores = json.loads(result.read_text())
+    return scores
 
 
 def main() -> None:
     parser = arguments(__doc__)
+    parser.add_argument("-o", "--output", type=Path, required=True, help="a folder for the runs")
+    parser.add_argument("--recipe", default="fine-tune")
+    parser.add_argument("--epochs", type=int, help="in place of the recipe's")
     parser.add_argument("--split", default="6:1:3", help="a large test part is less noisy")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     options = parser.parse_args()
-    results = []
-    with tempfile.TemporaryDirectory() as name:
-        photos = freeze_split(options, Path(name))
-        for seed in options.seeds:
-            folder, threads = Path(name) / f"seed-{seed}", ["--threads", options.threads]
-            words = ["train", photos, "-o", folder, "--arch", "efficientnet-b0", "--seed", seed]
-            ours = run([options.lithoscope, *words, *threads, "--json"])
-            theirs = run([sys.executable, TWIN, folder, *threads], KEEP_FREED_MEMORY)
-            tested = ours.json()["photos"]
-            results.append([tested["accuracy"], theirs.json(), ours.seconds, theirs.seconds])
-    means = [statistics.mean(column) for column in zip(*results, strict=True)]
-    rows = [
-        [name, f"{row[0]:.3f}", f"{row[1]:.3f}", f"{row[2]:.0f}", f"{row[3]:.0f}"]
-        for name, row in zip([*options.seeds, "mean"], [*results, means], strict=True)
+    columns: dict[str, list[float]] = {}
+    for count, seed in enumerate(options.seeds, 1):
+        folder, ours = train_ours(options, options.seeds[:count])
+        print(f"Lithoscope, seed {seed}: {ours}", file=sys.stderr)
+        theirs = train_theirs(options, folder)
+        print(f"PyTorch, seed {seed}: {theirs}", file=sys.stderr)
+        for unit in ours:
+            columns.setdefault(f"Lithoscope, {unit}", []).append(ours[unit])
+            columns.setdefault(f"PyTorch, {unit}", []).append(theirs[unit])
+    cells = [
+        [f"{value:.3f}" for value in [*column, statistics.mean(column)]]
+        for column in columns.values()
     ]
-    title = f"Seed ({tested['count']} test photos)"
-    print_table([title, "Lithoscope", "PyTorch", "Lithoscope, s", "PyTorch, s"], rows)
+    print_table(["Seed", *columns], list(zip([*options.seeds, "mean"], *cells, strict=True)))
 
 
 if __name__ == "__main__":

@@ -1,98 +1,147 @@
-"""Repeats a run's recipe and split with PyTorch, and prints the test accuracy."""
+"""Repeats a run's recipe and split with PyTorch, and prints the test accuracies as JSON."""
 
 import argparse
 import copy
+import json
 import math
+import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import networks
 import torch
-from harness import read_table
-from PIL import Image, ImageOps
-from torch import Tensor, nn
-from torchvision.transforms import v2
+import views
+from harness import BUILT, read_table
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+from views import Photo, Recipe
 
-Photos = list[tuple[Image.Image, int]]
-
-
-def answer_views(photo: Image.Image, size: int) -> Tensor:
-    """The whole photo and its four quarters."""
-    width, height = photo.width / 2, photo.height / 2
-    quarters = [(x, y, x + width, y + height) for y in (0, height) for x in (0, width)]
-    views = [
-        photo.resize((size, size), Image.Resampling.BILINEAR, box) for box in [None, *quarters]
-    ]
-    return networks.normalize(torch.stack([v2.functional.pil_to_tensor(view) for view in views]))
+OPTIMIZERS = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}
+UNSUPPORTED = ["folds", "patience", "class_weights", "stochastic_depth"]
 
 
-@torch.no_grad()
-def accuracy(model: nn.Module, photos: Photos, size: int) -> float:
+def recompute(block: nn.Module) -> None:
+    """Makes a block compute its values again for the backward pass: the same, in less memory."""
+    norms = [module for module in block.modules() if isinstance(module, nn.BatchNorm2d)]
+
+    @contextmanager
+    def statistics_kept() -> Iterator[None]:
+        momenta = [norm.momentum for norm in norms]
+        for norm in norms:
+            norm.momentum = 0.0
+        try:
+            yield
+        finally:
+            for norm, momentum in zip(norms, momenta, strict=True):
+                norm.momentum = momentum
+
+    block.forward = partial(  # type: ignore[method-assign]
+        checkpoint,
+        block.forward,
+        use_reentrant=False,
+        context_fn=lambda: (nullcontext(), statistics_kept()),
+    )
+
+
+def score(model: nn.Module, photos: list[Photo], size: int) -> dict[str, float]:
+    """Accuracy by photo, from the mean over its views, and by view."""
     model.eval()
-    answers = [model(answer_views(photo, size)).softmax(1).mean(0).argmax() for photo, _ in photos]
-    right = sum(int(answer) == label for answer, (_, label) in zip(answers, photos, strict=True))
-    return right / len(photos)
+    right_photos = right_views = 0
+    for photo in photos:
+        batch = torch.stack([views.plain(photo.image, box, size) for box in photo.answered])
+        with torch.no_grad():
+            probabilities = model(networks.normalize(batch)).softmax(1)
+        right_photos += int(probabilities.mean(0).argmax() == photo.label)
+        right_views += int((probabilities.argmax(1) == photo.label).sum())
+    return {
+        "photos": right_photos / len(photos),
+        "views": right_views / sum(len(photo.answered) for photo in photos),
+    }
 
 
-def rate(recipe: dict[str, Any], step: int, steps: int) -> float:
-    warmup = round(recipe["warmup"] * steps)
+def rate(recipe: Recipe, step: int, steps: int) -> float:
+    warmup: int = round(recipe["warmup"] * steps)
     if step < warmup:
-        return float((step + 1) / warmup)
-    return 0.5 * (1 + math.cos(math.pi * (step - warmup) / (steps - warmup)))
+        return (step + 1) / warmup
+    done = (step - warmup) / (steps - warmup)
+    shares = {"constant": 1.0, "lambda": 1 - done, "cosine": 0.5 * (1 + math.cos(math.pi * done))}
+    return shares[recipe["schedule"]]
 
 
-def train(model: nn.Module, recipe: dict[str, Any], parts: dict[str, Photos]) -> None:
+def train(model: nn.Module, recipe: Recipe, parts: dict[str, list[Photo]], log: Path) -> None:
     """Leaves the model at its best validation epoch, the later on a tie."""
-    crop = v2.RandomResizedCrop(recipe["size"], scale=(recipe["min_area"], 1))
-    flips = [v2.RandomHorizontalFlip(), v2.RandomVerticalFlip()]
-    augment = v2.Compose([crop, *flips, v2.PILToTensor()])
-    optimizer = torch.optim.AdamW(
+    optimizer = OPTIMIZERS[recipe["optimizer"]](
         model.parameters(), recipe["lr"], weight_decay=recipe["weight_decay"], fused=True
     )
-    batches = math.ceil(len(parts["train"]) / recipe["batch"])
+    sources = [(photo, box) for photo in parts["train"] for box in photo.learned]
+    batches = math.ceil(len(sources) / recipe["batch"])
     steps = batches * recipe["epochs"]
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: rate(recipe, step, steps))
     best, kept = -1.0, model.state_dict()
-    for _ in range(recipe["epochs"]):
+    history = "epoch,views,train_loss,validation_accuracy\n"
+    for epoch in range(1, recipe["epochs"] + 1):
         model.train()
-        for indices in torch.randperm(len(parts["train"])).tensor_split(batches):
-            photos, labels = zip(*(parts["train"][index] for index in indices), strict=True)
-            logits = model(networks.normalize(torch.stack([augment(photo) for photo in photos])))
+        total_loss = 0.0
+        for indices in torch.randperm(len(sources)).tensor_split(batches):
+            drawn = [sources[index] for index in indices]
+            batch = torch.stack([views.augmented(photo.image, box, recipe) for photo, box in drawn])
             loss = nn.functional.cross_entropy(
-                logits, torch.tensor(labels), label_smoothing=recipe["label_smoothing"]
+                model(networks.normalize(batch)),
+                torch.tensor([photo.label for photo, _ in drawn]),
+                label_smoothing=recipe["label_smoothing"],
             )
             optimizer.zero_grad()
             torch.autograd.backward(loss)
             optimizer.step()
             schedule.step()
-        score = accuracy(model, parts["validation"], recipe["size"])
-        if score >= best:
-            best, kept = score, copy.deepcopy(model.state_dict())
+            total_loss += loss.item() * len(drawn)
+        accuracy = score(model, parts["validation"], recipe["size"])["photos"]
+        if accuracy >= best:
+            best, kept = accuracy, copy.deepcopy(model.state_dict())
+        history += f"{epoch},{len(sources)},{total_loss / len(sources):.4f},{accuracy:.4f}\n"
+        log.write_text(history)
     model.load_state_dict(kept)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
+    parser.add_argument("history", type=Path, help="a CSV file to write, with a row per epoch")
+    parser.add_argument("--lithoscope", type=Path, default=BUILT, help="it chooses the tiles")
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
     recipe = tomllib.loads((options.run / "recipe.toml").read_text())
+    if (
+        recipe["weights"] != "pretrained"
+        or recipe["optimizer"] not in OPTIMIZERS
+        or any(recipe[key] for key in UNSUPPORTED)
+    ):
+        raise SystemExit(f"this needs pretrained weights, Adam or AdamW, and none of {UNSUPPORTED}")
     torch.set_num_threads(options.threads)
     torch.manual_seed(recipe["seed"])
 
     rows = read_table(options.run / "split.csv")
     classes = sorted({row["label"] for row in rows})
-    parts: dict[str, Photos] = {"train": [], "validation": [], "test": []}
-    for row in rows:
-        photo = ImageOps.exif_transpose(Image.open(row["file"])).convert("RGB")
-        parts[row["part"]].append((photo, classes.index(row["label"])))
+    labels = {row["file"]: classes.index(row["label"]) for row in rows}
+    photos = views.read_photos(options.lithoscope, labels, recipe)
+    parts = {
+        part: [photos[row["file"]] for row in rows if row["part"] == part]
+        for part in ["train", "validation", "test"]
+    }
 
-    model = networks.create(recipe["arch"], len(classes), pretrained=True)
-    for parameter in model.get_submodule("classifier").parameters():
+    model = networks.create(recipe["arch"], len(classes), pretrained=True, drop=recipe["dropout"])
+    for parameter in model.get_classifier().parameters():  # type: ignore[operator]
         nn.init.zeros_(parameter)
-    train(model, recipe, parts)
-    print(accuracy(model, parts["test"], recipe["size"]))
+    if recipe["batch"] > 64:
+        # These hold most of an EfficientNet's values. With them, 104 views took 14.6 GB.
+        for name, block in model.named_modules():
+            if re.fullmatch(r"blocks\.[012]\.\d+", name):
+                recompute(block)
+    train(model, recipe, parts, options.history)
+    print(json.dumps(score(model, parts["test"], recipe["size"])))
 
 
 if __name__ == "__main__":

@@ -19,12 +19,12 @@ MEAN = torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
 DEVIATION = torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
 
 
-def create(arch: str, classes: int, *, pretrained: bool = False) -> nn.Module:
+def create(arch: str, classes: int, *, pretrained: bool = False, drop: float = 0.2) -> nn.Module:
     """Channels last, which is PyTorch's faster layout on a processor."""
     model: nn.Module
     if arch in TIMM:
         model = timm.create_model(
-            TIMM[arch], pretrained=pretrained, num_classes=classes, drop_rate=0.2
+            TIMM[arch], pretrained=pretrained, num_classes=classes, drop_rate=drop
         )
     elif arch in TRANSFORMERS:
         model = timm.create_model(
