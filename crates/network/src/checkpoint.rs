@@ -7,6 +7,9 @@ use safetensors::Dtype;
 
 use crate::{Error, Graph, Result, Tensor, Weights, graph::Role, weights::widen};
 
+/// The first key of its EfficientNets and its MobileNet, where timm has another.
+const TORCHVISIONS_STEM: &str = "features.0.0.weight";
+
 impl Weights {
     /// Reads safetensors, or what `torch.save` wrote. Nothing in the file is executed.
     pub fn read_checkpoint(path: &Path) -> Result<Self> {
@@ -36,8 +39,9 @@ impl Weights {
 
     /// A checkpoint's body under a new head. Its keys may be timm's or torchvision's.
     pub fn with_new_head(mut self, graph: &Graph) -> Result<Self> {
-        self.unwrap_keys();
+        self.unwrap_keys(graph);
         self.rename_torchvisions_keys(graph);
+        self.add_dropped_auxiliaries(graph);
         let mut weights = Self::default();
         for parameter in graph.parameters() {
             let tensor = match parameter.role {
@@ -64,22 +68,34 @@ impl Weights {
     }
 
     /// Training scripts save the weights under a key of their own, or from inside a wrapper.
-    fn unwrap_keys(&mut self) {
-        for prefix in [
-            "state_dict.",
-            "model_state_dict.",
-            "model.",
-            "module.",
-            "_orig_mod.",
-        ] {
-            if self.tensors.keys().any(|name| name.starts_with(prefix)) {
-                let inner = |(name, tensor): (String, _)| {
-                    Some((name.strip_prefix(prefix)?.to_owned(), tensor))
-                };
-                self.tensors = std::mem::take(&mut self.tensors)
-                    .into_iter()
-                    .filter_map(inner)
-                    .collect();
+    /// Whatever stands before the first layer's name is that.
+    fn unwrap_keys(&mut self, graph: &Graph) {
+        let firsts = [&*graph.parameters()[0].name, TORCHVISIONS_STEM];
+        let prefixes = self.tensors.keys().filter_map(|key| {
+            let prefix = firsts.iter().find_map(|first| key.strip_suffix(first))?;
+            (prefix.is_empty() || prefix.ends_with('.')).then_some(prefix)
+        });
+        let prefix = prefixes.min_by_key(|prefix| prefix.len());
+        let prefix = prefix.unwrap_or_default().to_owned();
+        let inner =
+            |(name, tensor): (String, _)| Some((name.strip_prefix(&prefix)?.to_owned(), tensor));
+        self.tensors = std::mem::take(&mut self.tensors)
+            .into_iter()
+            .filter_map(inner)
+            .collect();
+    }
+
+    /// torchvision drops GoogLeNet's auxiliary heads as it loads the published weights.
+    fn add_dropped_auxiliaries(&mut self, graph: &Graph) {
+        for (logits, _) in graph.auxiliaries() {
+            let head = graph.nodes()[*logits].name.split('.').next();
+            let is_its = |name: &str| name.split('.').next() == head;
+            if !self.tensors.keys().any(|name| is_its(name)) {
+                let own = graph.parameters().iter().filter(|each| is_its(&each.name));
+                let fresh = own.zip(0..);
+                let fresh =
+                    fresh.map(|(each, seed)| (each.name.clone(), Tensor::start(each, seed)));
+                self.tensors.extend(fresh);
             }
         }
     }

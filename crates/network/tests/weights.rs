@@ -82,6 +82,36 @@ fn a_checkpoint_gives_its_body_and_must_fit() {
 }
 
 #[test]
+fn a_checkpoint_may_lie_under_any_key() {
+    let architecture = Architecture::ResNet18;
+    let graph = architecture.graph(&architecture.settings(2)).unwrap();
+    let plain = Weights::random(&graph, 0);
+    let mut wrapped = small();
+    for (name, tensor) in plain.tensors.clone() {
+        wrapped.tensors.insert(format!("net.module.{name}"), tensor);
+    }
+    assert!(wrapped.with_new_head(&graph).unwrap() == plain);
+}
+
+#[test]
+fn googlenets_auxiliary_heads_may_be_absent_but_not_in_part() {
+    let architecture = Architecture::GoogLeNet;
+    let graph = architecture.graph(&architecture.settings(2)).unwrap();
+    let whole = Weights::random(&graph, 7);
+    let without = |prefix: &str| {
+        let mut checkpoint = whole.clone();
+        checkpoint
+            .tensors
+            .retain(|name, _| !name.starts_with(prefix));
+        checkpoint.with_new_head(&graph)
+    };
+    let weights = without("aux1.").unwrap().tensors;
+    assert!(weights["aux2.fc1.weight"] == whole.tensors["aux2.fc1.weight"]);
+    assert!(weights["aux1.fc1.weight"].data.iter().any(|x| *x != 0.0));
+    assert!(without("aux1.fc1.").is_err());
+}
+
+#[test]
 fn pytorchs_files_are_read_and_never_run() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/references");
     for file in ["zipped.pth", "legacy.pth"] {
