@@ -1,6 +1,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use lithoscope_report::words::duration;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
@@ -28,7 +30,7 @@ pub enum Error {
     NothingToScore(String),
     #[error("cannot resume, because {0}. Run it as it was, or leave out --resume to start anew")]
     CannotResume(String),
-    #[error("one epoch would take until about {seconds:.0} s; allow more --time")]
+    #[error("even one epoch would take about {}; allow more --time", duration(*seconds))]
     TooLittleTime { seconds: f64 },
     #[error("{} exists and is not a table of predictions; choose another name with -o", .0.display())]
     ForeignTable(PathBuf),

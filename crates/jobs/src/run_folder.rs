@@ -73,8 +73,10 @@ impl<'a> RunFolder<'a> {
             _lock: lock,
         };
         folder.remove_files(|name| name.starts_with(AtomicFile::DRAFT_PREFIX))?;
-        // What is being resumed was allowed to replace the run when it began.
-        let overwrite = overwrite || resume && folder.checkpoint(0).exists();
+        // What is being resumed was allowed to replace the run when it began. The report comes
+        // last, so without it the files are those of a training that was stopped as it wrote them.
+        let goes_on = resume || !path.join(REPORT).exists();
+        let overwrite = overwrite || goes_on && folder.checkpoint(0).exists();
         match folder.files().find(|file| file.exists()) {
             Some(file) if !overwrite => Err(Error::RunExists(file)),
             _ => Ok(folder),

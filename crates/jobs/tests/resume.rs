@@ -78,6 +78,37 @@ fn a_resumed_run_has_the_bytes_of_an_unbroken_one() {
 }
 
 #[test]
+fn a_run_that_was_stopped_after_its_model_was_saved_is_finished_by_the_same_command() {
+    let folder = collection();
+    let settings = settings(folder.path(), "run");
+    // Its figures cannot be written, as on a disk that has just filled.
+    fs::create_dir(&settings.output).unwrap();
+    fs::write(settings.output.join("figures"), "").unwrap();
+    assert!(train_for(usize::MAX, &settings).is_err());
+    assert!(settings.output.join("model.safetensors").exists());
+    fs::remove_file(settings.output.join("figures")).unwrap();
+    assert_eq!(train_for(usize::MAX, &settings).unwrap(), 0);
+    assert!(settings.output.join("report.html").exists());
+}
+
+#[test]
+fn a_photo_that_keeps_its_length_and_its_looks_has_still_changed() {
+    let folder = collection();
+    let settings = TrainSettings {
+        resume: true,
+        ..settings(folder.path(), "run")
+    };
+    let photo = settings.photos[0].join(synthetic::frames()[0].path());
+    let bytes = fs::read(&photo).unwrap();
+    let end_with = |last: &[u8]| fs::write(&photo, [&bytes, last].concat()).unwrap();
+    end_with(b"a");
+    assert!(matches!(train_for(1, &settings), Err(Error::Cancelled)));
+    end_with(b"b");
+    let refusal = train_for(usize::MAX, &settings).unwrap_err().to_string();
+    assert!(refusal.contains("the photos"), "{refusal}");
+}
+
+#[test]
 fn it_refuses_to_resume_what_has_changed_but_can_start_anew() {
     let folder = collection();
     let first = settings(folder.path(), "run");

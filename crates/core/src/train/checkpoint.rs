@@ -3,12 +3,15 @@
 //! The file is a row of blocks, each behind its length: a JSON header, then sets of weights as
 //! safetensors. They are written one at a time, since VGG-16's are half a gigabyte each.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 use lithoscope_network::{Executor, OptimizerState, Precision, Weights};
+use lithoscope_photos::{Collection, Part};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::History;
 use crate::{AtomicFile, Error, Recipe, Result};
@@ -20,8 +23,20 @@ const FORMAT: u32 = 1;
 pub(super) struct Identity {
     pub recipe: Recipe,
     pub precision: Precision,
-    /// A digest of the photos, with their labels and parts.
+    /// Their [`digest`].
     pub photos: String,
+    pub parts: Vec<Part>,
+}
+
+/// Changes with the photos' bytes, labels, specimens and parts, and not with where they lie.
+pub fn digest(collection: &Collection) -> String {
+    let describe = collection.entries.par_iter().map(|entry| {
+        let contents = fs::read(&entry.file).map(|bytes| Sha256::digest(bytes).to_vec());
+        let class = &collection.classes[entry.class];
+        (contents.ok(), class, entry.specimen, entry.part)
+    });
+    let json = serde_json::to_vec(&describe.collect::<Vec<_>>()).expect("these are JSON's values");
+    format!("{:x}", Sha256::digest(json))
 }
 
 /// What a checkpoint says of itself.
@@ -76,7 +91,7 @@ impl Checkpoint {
         } else if self.identity.precision != identity.precision {
             Some("--precision has changed".to_owned())
         } else {
-            (self.identity.photos != identity.photos)
+            (self.identity != *identity)
                 .then(|| "the photos, their labels or their specimens have changed".to_owned())
         }
     }

@@ -15,11 +15,10 @@ use std::path::Path;
 
 use lithoscope_network::{self as network, CpuExecutor, Executor, Graph, GraphSettings, Precision};
 use lithoscope_photos::{Collection, Entry, Part, PhotoCache, Split};
-use sha2::{Digest, Sha256};
 
 use crate::{Card, Error, Model, Recipe, Result};
 use batches::Batches;
-pub use checkpoint::Checkpoint;
+pub use checkpoint::{Checkpoint, digest};
 use checkpoint::{Identity, Restored, State};
 use held_out::HeldOut;
 pub use history::{Epoch, History};
@@ -212,23 +211,12 @@ impl<'a> Training<'a> {
         ours.map(restore).transpose()
     }
 
-    /// Photos are known by their looks and their files' lengths, so a collection may be moved.
     fn identity(&self) -> Identity {
-        let mut digest = Sha256::new();
-        for (entry, part) in self.collection.entries.iter().zip(&self.split.parts) {
-            let length = entry.file.metadata().map_or(0, |file| file.len());
-            let photo = (
-                &entry.fingerprint,
-                length,
-                &self.collection.classes[entry.class],
-                part,
-            );
-            digest.update(serde_json::to_vec(&photo).expect("these are JSON's values"));
-        }
         Identity {
             recipe: self.recipe.clone(),
             precision: self.precision,
-            photos: format!("{:x}", digest.finalize()),
+            photos: digest(self.collection),
+            parts: self.split.parts.clone(),
         }
     }
 

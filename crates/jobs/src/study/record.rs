@@ -6,10 +6,7 @@ use std::time::Duration;
 
 use lithoscope_core::comparison::Outcome;
 use lithoscope_core::{Precision, Recipe};
-use lithoscope_photos::Collection;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::grid::Planned;
 use crate::{Error, Result, output};
@@ -24,17 +21,6 @@ struct Record {
     time: Option<Duration>,
     precision: Precision,
     outcome: Outcome,
-}
-
-/// Changes with the photos, their labels and their specimens, and not with where they lie.
-pub(super) fn digest(collection: &Collection) -> String {
-    let describe = collection.entries.par_iter().map(|entry| {
-        let contents = fs::read(&entry.file).map(|bytes| Sha256::digest(bytes).to_vec());
-        let class = &collection.classes[entry.class];
-        (contents.ok(), class, entry.specimen, entry.part)
-    });
-    let json = serde_json::to_vec(&describe.collect::<Vec<_>>()).expect("these are JSON's values");
-    format!("{:x}", Sha256::digest(json))
 }
 
 impl Planned {

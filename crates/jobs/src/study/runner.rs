@@ -5,13 +5,12 @@ use std::ops::ControlFlow;
 
 use lithoscope_core::Recipe;
 use lithoscope_core::comparison::{Factor, Outcome, Run};
-use lithoscope_core::train::{Pace, Training};
+use lithoscope_core::train::{Pace, Training, digest};
 use lithoscope_photos::{Collection, Part, PhotoCache};
 use lithoscope_report::study::Attempt;
 use lithoscope_report::words::{counted, duration};
 
 use super::grid::Planned;
-use super::record;
 use crate::train::{Design, Job, Origin, relay};
 use crate::{Error, Event, Observer, Result, TrainSettings, reading};
 
@@ -35,7 +34,7 @@ impl<'a> Runner<'a> {
     }
 
     pub fn run(mut self, plan: Vec<Planned>, observer: Observer) -> Result<Vec<Attempt>> {
-        let photos = record::digest(self.collection);
+        let photos = digest(self.collection);
         let recall = |planned: &Planned| planned.recall(&photos);
         let earlier: Vec<_> = plan.iter().map(recall).collect::<Result<_>>()?;
         let pending = plan.iter().zip(&earlier);
