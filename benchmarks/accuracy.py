@@ -13,6 +13,7 @@ from pathlib import Path
 from harness import KEEP_FREED_MEMORY, arguments, print_table, run
 
 TWIN = Path(__file__).with_name("fine_tune.py")
+OVERRIDES = ["epochs", "size", "tiles"]
 Scores = dict[str, float]
 
 
@@ -21,7 +22,7 @@ def train_ours(options: argparse.Namespace, seeds: list[int]) -> tuple[Path, Sco
     study = options.output / "lithoscope"
     words = ["study", options.photos, "-o", study, "--seed", ",".join(map(str, seeds))]
     words += ["--recipe", options.recipe, "--split", options.split, "--threads", options.threads]
-    words += ["--epochs", options.epochs] if options.epochs else []
+    words += [f"--{key}={vars(options)[key]}" for key in OVERRIDES if vars(options)[key]]
     run([options.lithoscope, *words])
     [folder] = study.glob(f"runs/*_seed{seeds[-1]}")
     metrics = json.loads((folder / "metrics.json").read_text())
@@ -42,7 +43,8 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("-o", "--output", type=Path, required=True, help="a folder for the runs")
     parser.add_argument("--recipe", default="fine-tune")
-    parser.add_argument("--epochs", type=int, help="in place of the recipe's")
+    for key in OVERRIDES:
+        parser.add_argument(f"--{key}", help="in place of the recipe's")
     parser.add_argument("--split", default="6:1:3", help="a large test part is less noisy")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     options = parser.parse_args()

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import networks
 import torch
@@ -72,7 +73,7 @@ def rate(recipe: Recipe, step: int, steps: int) -> float:
 
 
 def train(model: nn.Module, recipe: Recipe, parts: dict[str, list[Photo]], log: Path) -> None:
-    """Leaves the model at its best validation epoch, the later on a tie."""
+    """Leaves the model at its best validation epoch, the later on a tie. Goes on after a stop."""
     optimizer = OPTIMIZERS[recipe["optimizer"]](
         model.parameters(), recipe["lr"], weight_decay=recipe["weight_decay"], fused=True
     )
@@ -81,8 +82,15 @@ def train(model: nn.Module, recipe: Recipe, parts: dict[str, list[Photo]], log: 
     steps = batches * recipe["epochs"]
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: rate(recipe, step, steps))
     best, kept = -1.0, model.state_dict()
-    history = "epoch,views,train_loss,validation_accuracy\n"
-    for epoch in range(1, recipe["epochs"] + 1):
+    history = ["epoch,views,train_loss,validation_accuracy\n"]
+    saved, draft = log.with_suffix(".pt"), log.with_suffix(".draft")
+    changing: list[Any] = [model, optimizer, schedule]
+    if saved.exists():
+        best, kept, history, random, states = torch.load(saved)
+        torch.set_rng_state(random)
+        for each, state in zip(changing, states, strict=True):
+            each.load_state_dict(state)
+    for epoch in range(len(history), recipe["epochs"] + 1):
         model.train()
         total_loss = 0.0
         for indices in torch.randperm(len(sources)).tensor_split(batches):
@@ -101,9 +109,23 @@ def train(model: nn.Module, recipe: Recipe, parts: dict[str, list[Photo]], log: 
         accuracy = score(model, parts["validation"], recipe["size"])["photos"]
         if accuracy >= best:
             best, kept = accuracy, copy.deepcopy(model.state_dict())
-        history += f"{epoch},{len(sources)},{total_loss / len(sources):.4f},{accuracy:.4f}\n"
-        log.write_text(history)
+        history.append(f"{epoch},{len(sources)},{total_loss / len(sources):.4f},{accuracy:.4f}\n")
+        log.write_text("".join(history))
+        states = [each.state_dict() for each in changing]
+        torch.save([best, kept, history, torch.get_rng_state(), states], draft)
+        draft.replace(saved)
     model.load_state_dict(kept)
+
+
+def read_recipe(run: Path) -> Recipe:
+    recipe = tomllib.loads((run / "recipe.toml").read_text())
+    if (
+        (recipe["arch"], recipe["weights"]) != ("efficientnet-b0", "pretrained")
+        or recipe["optimizer"] not in OPTIMIZERS
+        or any(recipe[key] for key in UNSUPPORTED)
+    ):
+        raise SystemExit(f"this needs a pretrained B0, Adam or AdamW, and none of {UNSUPPORTED}")
+    return {**recipe, "size": 224} if recipe["size"] == "native" else recipe
 
 
 def main() -> None:
@@ -113,13 +135,7 @@ def main() -> None:
     parser.add_argument("--lithoscope", type=Path, default=BUILT, help="it chooses the tiles")
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
-    recipe = tomllib.loads((options.run / "recipe.toml").read_text())
-    if (
-        recipe["weights"] != "pretrained"
-        or recipe["optimizer"] not in OPTIMIZERS
-        or any(recipe[key] for key in UNSUPPORTED)
-    ):
-        raise SystemExit(f"this needs pretrained weights, Adam or AdamW, and none of {UNSUPPORTED}")
+    recipe = read_recipe(options.run)
     torch.set_num_threads(options.threads)
     torch.manual_seed(recipe["seed"])
 
@@ -133,10 +149,10 @@ def main() -> None:
     }
 
     model = networks.create(recipe["arch"], len(classes), pretrained=True, drop=recipe["dropout"])
-    for parameter in model.get_classifier().parameters():  # type: ignore[operator]
+    for parameter in model.get_submodule("classifier").parameters():
         nn.init.zeros_(parameter)
-    if recipe["batch"] > 64:
-        # These hold most of an EfficientNet's values. With them, 104 views took 14.6 GB.
+    if recipe["batch"] * recipe["size"] ** 2 > 64 * 224**2:
+        # These hold most of an EfficientNet's values. With them, 104 views of 224² took 14.6 GB.
         for name, block in model.named_modules():
             if re.fullmatch(r"blocks\.[012]\.\d+", name):
                 recompute(block)

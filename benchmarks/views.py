@@ -20,7 +20,6 @@ Box = tuple[float, float, float, float]
 
 WHOLE: Region = (0, 0, 1, 1)
 QUARTERS: list[Region] = [(x, y, 0.5, 0.5) for y in (0, 0.5) for x in (0, 0.5)]
-TILES_COMMAND_SIZE = 224
 
 
 @dataclass
@@ -33,11 +32,9 @@ class Photo:
 
 
 def read_tiles(lithoscope: Path, files: list[str], recipe: Recipe) -> dict[str, list[Region]]:
-    if recipe["size"] != TILES_COMMAND_SIZE:
-        raise SystemExit(f"`lithoscope tiles` chooses tiles for a size of {TILES_COMMAND_SIZE}")
     with tempfile.TemporaryDirectory() as folder:
-        words = ["tiles", *files, "-o", folder, "--tiles", recipe["tiles"], "--json"]
-        photos = run([lithoscope, *words]).json()["photos"]
+        words = ["-o", folder, "--tiles", recipe["tiles"], "--size", recipe["size"], "--json"]
+        photos = run([lithoscope, "tiles", *files, *words]).json()["photos"]
     kept = {
         photo["file"]: [tile["region"] for tile in photo["tiles"] if tile["kept"]]
         for photo in photos

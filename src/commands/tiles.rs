@@ -17,6 +17,9 @@ pub struct Tiles {
     /// The most tiles to choose by texture; 0 is the whole photo alone, and quarters adds its quarters
     #[arg(long, value_name = "N", default_value_t = TilesSettings::default().tiles)]
     tiles: Tiling,
+    /// The side of a view, in pixels, as in the training whose tiles you want to see
+    #[arg(long, value_name = "N", default_value_t = TilesSettings::default().size)]
+    size: u32,
 }
 
 impl Tiles {
@@ -25,6 +28,7 @@ impl Tiles {
             photos: self.photos,
             output: self.output,
             tiles: self.tiles,
+            size: self.size,
         };
         let result = terminal
             .progress

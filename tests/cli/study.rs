@@ -61,6 +61,11 @@ fn every_combination_is_a_run_on_one_split_and_validation_ranks_them() {
     let lengths = ["differences", "factors"].map(|list| result[list].as_array().unwrap().len());
     assert_eq!(lengths, [3, 2]);
 
+    assert_contains(
+        &desk.text("study/figures/accuracy-by-time.svg"),
+        "MobileNetV2, SGD",
+    );
+
     let page = desk.text("study/report.html");
     assert!(page.contains("蓝晶石") && !page.contains("=jasper & co"));
     let links = page
@@ -80,6 +85,7 @@ fn every_combination_is_a_run_on_one_split_and_validation_ranks_them() {
         "tables/optimizer-by-schedule.csv",
         "tables/complexity.csv",
         "tables/classes.csv",
+        "tables/roc.csv",
     ] {
         assert!(links.contains(&expected), "{expected}");
     }
@@ -140,6 +146,19 @@ fn without_validation_nothing_is_ranked_and_families_are_scored() {
     assert_contains(&outcome.stdout, "none is ranked");
     let rows = desk.table("study/study.csv");
     assert!(rows.iter().all(|row| row["rank"].is_empty()));
+
+    // The second paper's curves, as a table and as figures that name their class.
+    let history = desk.table(&format!("study/{}/history.csv", rows[0]["run"]));
+    let learning = desk.table("study/tables/learning.csv");
+    for column in ["test_precision(Olivine)", "lr"] {
+        assert_eq!(learning[0][column], history[0][column]);
+    }
+    let figure = |class| {
+        desk.text(&format!(
+            "study/figures/precision-{class}_shufflenet-v2.svg"
+        ))
+    };
+    assert!((1..=3).any(|class| figure(class).contains("Test precision: Olivine")));
 
     let families = desk.table("study/tables/families.csv");
     let predictions = desk.table(&format!("study/{}/predictions.csv", rows[0]["run"]));

@@ -35,6 +35,16 @@ fn every_photo_gives_views_and_a_place_on_the_sheet() {
 }
 
 #[test]
+fn views_come_in_the_size_asked_for() {
+    let desk = Desk::new();
+    desk.draw("rock.png", 0, 1);
+    desk.run("tiles rock.png -o out --size 96");
+    let first = desk.path("out/views").join(&views(&desk)[0]);
+    assert_eq!(image::image_dimensions(first).unwrap(), (96, 96));
+    desk.is_misuse("tiles rock.png -o out --size 0", "from 32");
+}
+
+#[test]
 fn a_second_cut_replaces_the_first_and_never_its_own_photos() {
     let desk = Desk::new();
     desk.draw("a/rock.png", 0, 1);

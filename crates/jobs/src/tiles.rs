@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use lithoscope_core::Recipe;
 use lithoscope_photos::{Photo, RgbImage, Tile, Tiling, Unreadable, ViewSettings, find_photos};
 use lithoscope_report::contact_sheet::{Contact, ContactSheet, PICTURE_SIDE};
 use lithoscope_report::picture;
@@ -23,6 +24,8 @@ pub struct TilesSettings {
     pub photos: Vec<PathBuf>,
     pub output: PathBuf,
     pub tiles: Tiling,
+    /// The side of a view, in pixels.
+    pub size: u32,
 }
 
 impl Default for TilesSettings {
@@ -31,6 +34,7 @@ impl Default for TilesSettings {
             photos: Vec::new(),
             output: PathBuf::new(),
             tiles: Tiling::Adaptive(Tiling::MAX_TILES),
+            size: ViewSettings::default().size,
         }
     }
 }
@@ -62,10 +66,14 @@ impl TiledPhoto {
 }
 
 pub fn tiles(settings: &TilesSettings, observer: Observer) -> Result<TilesResult> {
-    let views = ViewSettings {
-        tiles: settings.tiles,
-        ..ViewSettings::default()
-    };
+    let &TilesSettings { size, tiles, .. } = settings;
+    if !Recipe::SIZES.contains(&size) {
+        let (least, most) = Recipe::SIZES.into_inner();
+        return Err(Error::Usage(format!(
+            "--size must be from {least} to {most}"
+        )));
+    }
+    let views = ViewSettings { size, tiles };
     let found = find_photos(&settings.photos)?;
     let folder = settings.output.join(VIEWS);
     output::create_picture_folder(&folder)?;

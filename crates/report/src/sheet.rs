@@ -6,7 +6,7 @@ use askama::Template;
 
 use crate::Result;
 use crate::table::{Cell, TableWriter};
-use crate::words::{percent, score};
+use crate::words::score;
 
 /// Every row has the same fields.
 #[derive(Debug, Clone, Default, Template)]
@@ -34,6 +34,7 @@ pub(crate) enum Value {
     /// Words that line up as numbers do.
     Figure(Option<String>),
     Count(Option<usize>),
+    /// Shown to a tenth of a percent, since good networks differ by less than one.
     Share(Option<f64>),
     Score(Option<f64>),
     /// Shown with so many decimals.
@@ -62,7 +63,7 @@ impl Value {
             Self::Text(text) | Self::Link { text, .. } => Some(text.clone()),
             Self::Figure(text) => text.clone(),
             Self::Count(count) => count.map(|count| count.to_string()),
-            Self::Share(share) => share.map(percent),
+            Self::Share(share) => share.map(|share| format!("{:.1}%", 100.0 * share)),
             Self::Score(value) => value.map(score),
             Self::Number(number, decimals) => number.map(|number| format!("{number:.decimals$}")),
         }

@@ -90,6 +90,7 @@ impl Default for Recipe {
 }
 
 impl Recipe {
+    pub const SIZES: std::ops::RangeInclusive<u32> = 32..=2048;
     pub const MOST_EPOCHS: usize = 100_000;
 
     /// The built-in recipe of this name, or else the file at this path.
@@ -209,7 +210,7 @@ impl Recipe {
         ];
         let rules = [
             (
-                (32..=2048).contains(&self.views().size),
+                Self::SIZES.contains(&self.views().size),
                 "a view's side must be from 32 to 2048 pixels",
             ),
             (

@@ -116,6 +116,7 @@ pub fn study(settings: &StudySettings, observer: Observer) -> Result<StudyResult
         classes: &collection.classes,
         families: &collection.families,
         basis: &design.basis(&collection),
+        has_folds: !design.folds.is_empty(),
         attempts: &attempts,
         comparison: &comparison,
         networks: &networks,

@@ -1,5 +1,6 @@
 //! Line charts in one style.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use plotters::element::DashedPathElement;
@@ -40,7 +41,7 @@ pub(super) struct Chart {
 }
 
 pub(super) struct Axis {
-    pub title: &'static str,
+    pub title: Cow<'static, str>,
     pub range: Range<f64>,
     pub decimals: usize,
 }
@@ -107,10 +108,11 @@ impl Stroke {
                 (dash, gap) => canvas.draw(&DashedPathElement::new(points, dash, gap, style)),
             }?);
         }
-        for point in points {
-            match pattern % 3 {
+        for point @ (x, y) in points {
+            match pattern % 4 {
                 0 => canvas.draw(&Circle::new(point, 9, style)),
                 1 => canvas.draw(&TriangleMarker::new(point, 13, style)),
+                2 => canvas.draw(&Rectangle::new([(x - 8, y - 8), (x + 8, y + 8)], style)),
                 _ => canvas.draw(&Cross::new(point, 9, style)),
             }?;
         }
@@ -119,9 +121,9 @@ impl Stroke {
 }
 
 impl Axis {
-    pub fn share(title: &'static str) -> Self {
+    pub fn share(title: impl Into<Cow<'static, str>>) -> Self {
         Self {
-            title,
+            title: title.into(),
             range: 0.0..1.0,
             decimals: 1,
         }
@@ -200,8 +202,8 @@ impl Chart {
             .bold_line_style(GRID.stroke_width(2))
             .axis_style(GREY.stroke_width(2))
             .label_style(font.clone())
-            .x_desc(self.x.title)
-            .y_desc(self.y.title)
+            .x_desc(&*self.x.title)
+            .y_desc(&*self.y.title)
             .x_label_formatter(&|&tick| x_label(tick))
             .y_label_formatter(&|&tick| self.y.label(tick))
             .draw()?;

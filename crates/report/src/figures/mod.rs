@@ -30,7 +30,7 @@ pub(crate) fn loss(history: &History) -> Result<Figure> {
         .flat_map(|epoch| [Some(epoch.train_loss), epoch.validation_loss]);
     let highest = losses.flatten().fold(0.1, f32::max);
     let axis = Axis {
-        title: "Loss",
+        title: "Loss".into(),
         range: 0.0..f64::from(highest) * 1.05,
         decimals: 1,
     };
@@ -121,7 +121,7 @@ fn learning(
     };
     let last = history.epochs.len().max(2) as f64;
     let x = Axis {
-        title: "Epoch",
+        title: "Epoch".into(),
         range: 1.0..last,
         decimals: 0,
     };

@@ -36,13 +36,9 @@ impl From<Series> for Line {
     }
 }
 
-pub(crate) fn by_epoch(
-    title: &'static str,
-    is_loss: bool,
-    series: Vec<Series>,
-) -> Result<Option<String>> {
+pub(crate) fn by_epoch(title: &str, is_loss: bool, series: Vec<Series>) -> Result<Option<String>> {
     let points = || series.iter().flat_map(|series| &series.points);
-    let mut y = Axis::share(title);
+    let mut y = Axis::share(title.to_owned());
     if is_loss {
         let highest = points().map(|[_, loss]| *loss).fold(0.0, f64::max);
         // One wild epoch would flatten every other curve.
@@ -51,7 +47,7 @@ pub(crate) fn by_epoch(
         y.range.end = highest.min(3.0 * least_start).max(0.1) * 1.05;
     }
     let x = Axis {
-        title: "Epoch",
+        title: "Epoch".into(),
         range: 1.0..points().map(|[epoch, _]| *epoch).fold(2.0, f64::max),
         decimals: 0,
     };
@@ -89,27 +85,24 @@ pub(crate) fn roc(series: Vec<Series>) -> Result<Option<String>> {
     chart(x, y, lines).map(Chart::draw).transpose()
 }
 
-/// From points `[cost, accuracy]` under a name. Costs differ a hundredfold, so their axis doubles.
-pub(crate) fn against_cost(
-    title: &'static str,
-    series: Vec<(String, Vec<[f64; 2]>)>,
-) -> Result<Option<String>> {
-    let marks = |(index, (label, points)): (usize, (String, Vec<[f64; 2]>))| {
-        let Look { colour, pattern } = Look::new(index, 0);
+/// From points `[cost, accuracy]`. Costs differ a hundredfold, so their axis doubles.
+pub(crate) fn against_cost(title: &str, series: Vec<Series>) -> Result<Option<String>> {
+    let marks = |series: Series| {
+        let Look { colour, pattern } = series.look;
         let place = |[cost, accuracy]: [f64; 2]| [cost.max(1e-3).log2(), accuracy];
         Line {
-            label: Some(label),
+            label: Some(series.label),
             stroke: Stroke::Marks { colour, pattern },
-            points: points.into_iter().map(place).collect(),
+            points: series.points.into_iter().map(place).collect(),
         }
     };
-    let lines: Vec<Line> = series.into_iter().enumerate().map(marks).collect();
+    let lines: Vec<Line> = series.into_iter().map(marks).collect();
     let all = |axis: usize| {
         let points = lines.iter().flat_map(|line| &line.points);
         points.map(move |point| point[axis])
     };
     let x = Axis {
-        title,
+        title: format!("{title}, log scale").into(),
         range: (all(0).fold(f64::MAX, f64::min) - 0.1).floor()
             ..(all(0).fold(f64::MIN, f64::max) + 0.1).ceil(),
         decimals: 0,

@@ -8,9 +8,9 @@ mod verdict;
 use askama::Template;
 use indexmap::IndexMap;
 use lithoscope_core::comparison::{Comparison, Factor, Run, Setup};
-use lithoscope_core::{Architecture, NetworkSize, Recipe};
+use lithoscope_core::{Architecture, NetworkSize, Recipe, Start};
 
-use crate::figures::overlay;
+use crate::figures::overlay::{self, Look, Series};
 use crate::sheet::Sheet;
 use crate::verdict::Verdict;
 use crate::{Result, figures, networks, words};
@@ -28,6 +28,8 @@ pub struct Study<'a> {
     pub families: &'a [String],
     /// What the scores rest on, a sentence each.
     pub basis: &'a [String],
+    /// Whether each run is cross-validated, and then trained once more on every photo.
+    pub has_folds: bool,
     pub attempts: &'a [Attempt],
     /// Of the attempts that succeeded, of which there is at least one.
     pub comparison: &'a Comparison<'a>,
@@ -86,13 +88,14 @@ impl Study<'_> {
             ("metrics", sheets::metrics(self)),
             (
                 "differences",
-                sheets::differences(&comparison.against_first),
+                sheets::against_first(&comparison.against_first),
             ),
-            ("factors", sheets::differences(&comparison.by_factor)),
+            ("factors", sheets::by_factor(&comparison.by_factor)),
             ("optimizer-by-schedule", sheets::optimizer_by_schedule(self)),
             ("families", groups.family_sheet(self)),
             ("classes", groups::class_sheet(self)),
             ("learning", sheets::learning(self)),
+            ("roc", sheets::roc(self)),
             ("speed", sheets::speed(self)),
             (
                 "complexity",
@@ -145,24 +148,49 @@ impl Study<'_> {
             .collect()
     }
 
+    /// The first of `factors` gives a set-up its colour, and the second its dashes or its shape.
+    fn look(&self, factors: &[Factor], setup: &Setup) -> Look {
+        let position = |factor: &Factor| {
+            let levels = factor.levels(self.comparison.setups.iter().map(Setup::recipe));
+            levels.get_index_of(&factor.level(setup.recipe()))
+        };
+        let [colour, pattern] = [0, 1].map(|index| factors.get(index).and_then(position));
+        Look::new(colour.unwrap_or(0), pattern.unwrap_or(0))
+    }
+
     fn costs(&self) -> Result<Vec<Plate>> {
         type Cost = fn(&Setup, &NetworkSize) -> Option<f64>;
         let costs: [(_, _, Cost); 2] = [
             ("time", "Training time (s)", |setup, _| {
                 setup.summary.training_seconds
             }),
-            ("arithmetic", "Multiply-adds per view (M)", |_, network| {
-                Some(network.complexity.multiply_adds as f64 / 1e6)
-            }),
+            (
+                "arithmetic",
+                "Multiply-adds per view (millions)",
+                |_, network| Some(network.complexity.multiply_adds as f64 / 1e6),
+            ),
         ];
         let mut plates = Vec::new();
         for (name, title, cost) in costs {
-            let series = |network: &NetworkSize| {
-                let point = |setup: &Setup| Some([cost(setup, network)?, setup.summary.accuracy?]);
-                let points = self.setups_of(network).into_iter().filter_map(point);
-                (network.arch.title().to_owned(), points.collect())
-            };
-            let svg = overlay::against_cost(title, self.networks.iter().map(series).collect())?;
+            // A colour for each network, and a shape for each optimiser.
+            let mut series = IndexMap::new();
+            for network in self.networks {
+                for setup in self.setups_of(network) {
+                    let factors = [Factor::Network, Factor::Optimizer];
+                    let named = factors.iter().copied().filter(|factor| {
+                        *factor == Factor::Network || self.comparison.factors.contains(factor)
+                    });
+                    let label = Factor::describe(&Vec::from_iter(named), setup.recipe());
+                    let marks = series.entry(label.clone()).or_insert(Series {
+                        label,
+                        look: self.look(&factors, setup),
+                        points: Vec::new(),
+                    });
+                    let point = cost(setup, network).zip(setup.summary.accuracy);
+                    marks.points.extend(point.map(<[f64; 2]>::from));
+                }
+            }
+            let svg = overlay::against_cost(title, series.into_values().collect())?;
             plates.extend(svg.map(|svg| {
                 let caption = format!("Accuracy against {name}");
                 Plate::new(&format!("accuracy-by-{name}"), caption, svg)
@@ -224,6 +252,14 @@ impl Page<'_> {
         match lengths.min() {
             Some(least) if least < most => format!("{least} to {}", words::counted(most, "epoch")),
             _ => words::counted(most, "epoch"),
+        }
+    }
+
+    fn start(&self) -> &'static str {
+        match self.it.comparison.setups[0].recipe().weights {
+            Start::Pretrained => "pretrained weights",
+            Start::Random => "random weights",
+            Start::File(_) => "the weights in a file",
         }
     }
 

@@ -7,8 +7,8 @@ use lithoscope_core::train::Epoch;
 use super::groups::FEW;
 use super::{Plate, Study};
 use crate::Result;
-use crate::figures::overlay::{self, Look, Series};
-use crate::words::score;
+use crate::figures::overlay::{self, Series};
+use crate::figures::shortened;
 
 /// What is plotted by epoch: its name in files, its title, and its value.
 pub(super) type Measure = (&'static str, &'static str, fn(&Epoch) -> Option<f32>);
@@ -27,8 +27,6 @@ pub(super) const MEASURES: [Measure; 4] = [
         Some(epoch.train_loss)
     }),
 ];
-
-const PRECISION: &str = "Test precision";
 
 pub(super) struct Panel<'a> {
     pub title: String,
@@ -67,7 +65,7 @@ pub(super) fn of<'a>(study: &'a Study) -> Result<Vec<Panel<'a>>> {
 }
 
 impl<'a> Panel<'a> {
-    /// The first of `factors` gives each line its colour, and the second its dashes.
+    /// `factors` are those in which its set-ups differ.
     fn new(
         study: &Study,
         name: &str,
@@ -79,65 +77,42 @@ impl<'a> Panel<'a> {
             [Factor::Network] if study.comparison.factors.len() > 1 => setup.name.clone(),
             _ => Factor::describe(factors, setup.recipe()),
         };
-        let look = |setup: &Setup| {
-            let position = |factor: &Factor| {
-                let levels = factor.levels(study.comparison.setups.iter().map(Setup::recipe));
-                levels.get_index_of(&factor.level(setup.recipe()))
-            };
-            let [colour, dashes] = [0, 1].map(|index| factors.get(index).and_then(position));
-            Look::new(colour.unwrap_or(0), dashes.unwrap_or(0))
-        };
+        let look = |setup: &Setup| study.look(factors, setup);
 
         let mut learning = Vec::new();
-        let mut plot =
-            |measure: &str, axis, caption: String, value: &dyn Fn(&Epoch) -> Option<f32>| {
-                let series = setups.iter().map(|setup| Series {
-                    label: label(setup),
-                    look: look(setup),
-                    points: by_epoch(setup, value),
-                });
-                let svg = overlay::by_epoch(axis, measure.ends_with("loss"), series.collect());
-                let file = format!("{}_{name}", measure.replace('_', "-"));
-                svg.map(|svg| learning.extend(svg.map(|svg| Plate::new(&file, caption, svg))))
-            };
+        let mut plot = |measure: &str, axis: &str, value: &dyn Fn(&Epoch) -> Option<f32>| {
+            let series = setups.iter().map(|setup| Series {
+                label: label(setup),
+                look: look(setup),
+                points: by_epoch(setup, value),
+            });
+            let svg = overlay::by_epoch(axis, measure.ends_with("loss"), series.collect());
+            let file = format!("{}_{name}", measure.replace('_', "-"));
+            let plate = |svg| Plate::new(&file, axis.to_owned(), svg);
+            svg.map(|svg| learning.extend(svg.map(plate)))
+        };
         for (measure, axis, value) in MEASURES {
-            plot(measure, axis, axis.to_owned(), &value)?;
+            plot(measure, axis, &value)?;
         }
         // Logged only where there is no validation part.
         if study.classes.len() <= FEW {
             for (index, class) in study.classes.iter().enumerate() {
                 let value = |epoch: &Epoch| epoch.test_precision.get(index).copied();
-                let (measure, caption) = (
-                    format!("precision-{}", index + 1),
-                    format!("{PRECISION}: {class}"),
-                );
-                plot(&measure, PRECISION, caption, &value)?;
+                let axis = format!("Test precision: {}", shortened(class, 24));
+                plot(&format!("precision-{}", index + 1), &axis, &value)?;
             }
         } else {
             let value = |epoch: &Epoch| {
                 mean(epoch.test_precision.iter().copied().map(f64::from)).map(|mean| mean as f32)
             };
-            plot(
-                "precision",
-                PRECISION,
-                format!("{PRECISION}: mean of all classes"),
-                &value,
-            )?;
+            plot("precision", "Test precision: mean of all classes", &value)?;
         }
 
         let curve = |setup: &&Setup| {
-            // Each seed's classes are curves of their own, so the area is the mean of the AUCs.
-            let rocs = setup.runs.iter();
-            let rocs = rocs.map(|run| Roc::new(study.classes.len(), &run.outcome.answers));
-            let classes = rocs.flat_map(|roc| roc.classes).collect();
-            let all = Roc {
-                classes,
-                micro: None,
-            };
             Some(Series {
-                label: format!("{} ({})", label(setup), score(setup.summary.macro_auc)),
+                label: format!("{} (AUC {:.3})", label(setup), setup.summary.macro_auc?),
                 look: look(setup),
-                points: all.macro_average(200)?.0,
+                points: roc(study, setup)?,
             })
         };
         let roc = overlay::roc(setups.iter().filter_map(curve).collect())?;
@@ -149,6 +124,17 @@ impl<'a> Panel<'a> {
             setups,
         })
     }
+}
+
+/// The mean over the classes. Each seed's are curves of their own, so its area is the mean AUC.
+pub(super) fn roc(study: &Study, setup: &Setup) -> Option<Vec<[f64; 2]>> {
+    let rocs = setup.runs.iter();
+    let rocs = rocs.map(|run| Roc::new(study.classes.len(), &run.outcome.answers));
+    let all = Roc {
+        classes: rocs.flat_map(|roc| roc.classes).collect(),
+        micro: None,
+    };
+    Some(all.macro_average(200)?.0)
 }
 
 /// The mean over seeds, up to the last epoch that all of them reached.

@@ -3,7 +3,7 @@
 use lithoscope_core::comparison::{Difference, Factor, Setup, Summary};
 use lithoscope_core::{NetworkSize, Recipe};
 
-use super::panels::MEASURES;
+use super::panels::{self, MEASURES};
 use super::{Attempt, Study};
 use crate::sheet::Value::{Count, Figure, Link, Number, Score, Share, Text};
 use crate::sheet::{Field, Sheet};
@@ -61,7 +61,7 @@ fn scores(summary: &Summary) -> Vec<Field> {
         Score(summary.macro_precision).both("macro_precision", "Precision"),
         Score(summary.macro_recall).both("macro_recall", "Recall"),
         Score(summary.macro_f1).both("macro_f1", "F1"),
-        Score(summary.macro_auc).both("macro_auc", "AUC"),
+        Number(summary.macro_auc, 3).both("macro_auc", "AUC"),
     ]
 }
 
@@ -156,19 +156,32 @@ pub(super) fn runs(study: &Study) -> Sheet {
     study.attempts.iter().map(row).collect()
 }
 
-pub(super) fn differences(differences: &[Difference]) -> Sheet {
+/// Every row has the same rival, which the page names once.
+pub(super) fn against_first(differences: &[Difference]) -> Sheet {
+    compared(differences, ["Set-up", ""])
+}
+
+pub(super) fn by_factor(differences: &[Difference]) -> Sheet {
+    compared(differences, ["This", "Against"])
+}
+
+fn compared(differences: &[Difference], [first, second]: [&str; 2]) -> Sheet {
     let row = |each: &Difference| {
         let paired = each.paired;
         let p_value = |p: f64| match p {
             ..0.001 => Figure(Some("<0.001".to_owned())),
             _ => Number(Some(p), 3),
         };
+        let points = match paired.difference {
+            0.0 => "0.0".to_owned(),
+            difference => format!("{:+.1}", 100.0 * difference).replace('-', "−"),
+        };
         let answer = if each.beyond_chance { "yes" } else { "no" };
         vec![
-            Text(each.first.clone()).both("first", "This"),
-            Text(each.second.clone()).both("second", "Against"),
+            Text(each.first.clone()).both("first", first),
+            Text(each.second.clone()).both("second", second),
             Share(Some(paired.difference)).saved("difference"),
-            Figure(Some(format!("{:+.1}", 100.0 * paired.difference))).shown("Accuracy (points)"),
+            Figure(Some(points)).shown("Accuracy (points)"),
             Count(Some(paired.specimens_better)).both("specimens_better", "Specimens won"),
             Count(Some(paired.specimens_worse)).both("specimens_worse", "Lost"),
             Score(Some(paired.p)).saved("p"),
@@ -219,6 +232,24 @@ pub(super) fn learning(study: &Study) -> Sheet {
             row.extend(
                 MEASURES.map(|(key, _, value)| Score(value(epoch).map(f64::from)).saved(key)),
             );
+            row.push(Score(Some(epoch.lr.into())).saved("lr"));
+            for (class, &precision) in study.classes.iter().zip(&epoch.test_precision) {
+                row.push(Score(Some(precision.into())).saved(&format!("test_precision({class})")));
+            }
+            rows.push(row);
+        }
+    }
+    rows.into_iter().collect()
+}
+
+/// The points of each set-up's curve.
+pub(super) fn roc(study: &Study) -> Sheet {
+    let mut rows = Vec::new();
+    for setup in &study.comparison.setups {
+        for [x, y] in panels::roc(study, setup).unwrap_or_default() {
+            let mut row = levels(setup.recipe());
+            row.push(Score(Some(x)).saved("false_positive_rate"));
+            row.push(Score(Some(y)).saved("true_positive_rate"));
             rows.push(row);
         }
     }

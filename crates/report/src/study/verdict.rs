@@ -16,10 +16,11 @@ pub(super) fn of(study: &Study) -> Verdict {
         Some(_) => format!("Best of {} in validation: {}", ranked.len(), first.name),
         None => format!("{} set-ups, side by side", ranked.len()),
     };
-    let outlook = [scores(&ranked), differences(first, study)];
+    let mut outlook = vec![scores(&ranked), differences(first, study), factors(study)];
+    outlook.retain(|sentence| !sentence.is_empty());
     Verdict {
         headline,
-        outlook: outlook.join(" ").trim_end().to_owned(),
+        outlook: outlook.join(" "),
         cautions: cautions(study, first),
     }
 }
@@ -65,6 +66,22 @@ fn differences(first: &Setup, study: &Study) -> String {
             "This test cannot tell any other set-up from {it}: no gap is wider than chance allows."
         ),
         _ => found.into_iter().flatten().collect::<Vec<_>>().join(" "),
+    }
+}
+
+/// Many runs together may show what no pair of them does.
+fn factors(study: &Study) -> String {
+    let clear = study.comparison.by_factor.iter();
+    let clear =
+        clear
+            .filter(|each| each.beyond_chance)
+            .map(|each| match each.paired.difference > 0.0 {
+                true => format!("{} beats {}", each.first, each.second),
+                false => format!("{} beats {}", each.second, each.first),
+            });
+    match some_of(clear) {
+        none if none.is_empty() => none,
+        wins => format!("Over the runs that match in all else, by more than chance: {wins}."),
     }
 }
 
