@@ -71,7 +71,9 @@ fn a_table_reports_its_families_and_what_it_leaves_unmatched() {
     );
     assert_eq!(result["rows_without_photos"], json!(["4.png (row 4)"]));
     assert_contains(result["unlabelled"][0].as_str().unwrap(), "3.png");
-    desk.fails(
+    desk.is_misuse("audit flat --level 2", "--level 2");
+    desk.is_misuse("audit flat --specimen KM", "matches no photo");
+    desk.is_misuse(
         "audit flat --labels register.csv --level colour",
         "\"Photo\", \"Family\", \"Rock name\"",
     );

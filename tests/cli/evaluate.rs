@@ -43,6 +43,33 @@ fn one_renamed_training_photo_rules_out_its_whole_specimen() {
 }
 
 #[test]
+fn other_frames_of_a_training_specimen_are_known_by_its_name() {
+    let desk = Desk::new();
+    desk.draw_collection("new", 300, 1);
+    let split = trained().table("run/split.csv");
+    let met = split
+        .iter()
+        .filter(|row| row["part"] == "train" && row["label"] == "Olivine");
+    let met: Vec<_> = met.map(|row| &row["specimen"]).step_by(2).collect();
+    desk.draw(&format!("new/Olivine/{}_garnet.png", met[0]), 1, 700);
+    // Another picture under the very name of a training photo: the numbering has started afresh.
+    desk.draw(&format!("new/Olivine/{}_PP_1.png", met[1]), 1, 701);
+    desk.draw(&format!("new/蓝晶石/{}_XPL.png", met[2]), 2, 702);
+    for (flags, expected) in [("", [8, 1]), (" --specimen none", [9, 0])] {
+        let scores = desk
+            .run(&format!("evaluate MODEL new --json{flags}"))
+            .json();
+        assert_eq!(
+            [
+                &scores["photos"]["count"],
+                &scores["left_out"]["seen_photos"]
+            ],
+            expected
+        );
+    }
+}
+
+#[test]
 fn classes_are_matched_by_name_not_by_position() {
     let desk = Desk::new();
     desk.draw_collection("new", 600, 3);
@@ -64,7 +91,7 @@ fn classes_are_matched_by_name_not_by_position() {
 #[test]
 fn accuracy_is_given_by_light_and_magnification() {
     let desk = Desk::new();
-    for specimen in 0..4 {
+    for specimen in 100..104 {
         // Cross-polarised frames show another class's grain, so they are answered wrongly.
         desk.draw(
             &format!("new/Olivine/sample_{specimen}_10X_PPL.png"),

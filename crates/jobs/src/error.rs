@@ -7,7 +7,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// A setting that is wrong whatever the files hold.
+    /// A setting that has to change, rather than a file.
     #[error("{0}")]
     Usage(String),
     #[error("cancelled")]

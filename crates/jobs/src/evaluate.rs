@@ -11,6 +11,10 @@ use crate::run_folder::{METRICS, MODEL, REPORT, open_model, score_files};
 use crate::scoring::Test;
 use crate::{Error, LeftOut, Observer, Result, Scores, output, reading};
 
+const HOW_KNOWN: &str = "A specimen met in training is known by a copy of one of its photos, or by \
+    its name and class (--specimen none ignores names). Under another name, its other photos would \
+    raise the score.";
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct EvaluateSettings {
@@ -74,6 +78,7 @@ pub fn evaluate(settings: &EvaluateSettings, observer: Observer) -> Result<Evalu
             some_of(&model.card().classes),
         ));
     }
+    observer.note(HOW_KNOWN);
     if entries.is_empty() {
         return Err(Error::NothingToScore(omissions.join(" ")));
     }
@@ -83,6 +88,7 @@ pub fn evaluate(settings: &EvaluateSettings, observer: Observer) -> Result<Evalu
     if left_out.seen_photos == 0 {
         omissions.push("None of these photos, nor a copy of one, was met in training.".to_owned());
     }
+    omissions.push(HOW_KNOWN.to_owned());
 
     let mut test = Test::new(&collection, &cache);
     test.answer(&model, entries, observer)?;

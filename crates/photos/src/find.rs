@@ -23,8 +23,6 @@ const LITTER: [&str; 7] = [
     "$recycle.bin",
     "system volume information",
 ];
-/// A folder that holds one of these files was written by Lithoscope.
-const OUTPUT_MARKS: [&str; 2] = ["model.safetensors", OUTPUT_MARK];
 
 /// An empty file of this name keeps a folder of our own pictures from being read as photos.
 pub const OUTPUT_MARK: &str = ".lithoscope";
@@ -97,8 +95,11 @@ fn is_ignored(entry: &DirEntry) -> bool {
         || entry.file_type().is_dir() && is_output(entry.path())
 }
 
+/// A run's only pictures are its figures. To skip the whole of it would hide a class whose folder
+/// a run was written to, or a model copied to.
 fn is_output(folder: &Path) -> bool {
-    OUTPUT_MARKS.iter().any(|mark| folder.join(mark).exists())
+    folder.join(OUTPUT_MARK).exists()
+        || folder.ends_with("figures") && folder.with_file_name("report.html").exists()
 }
 
 fn is_photo(entry: &DirEntry) -> bool {

@@ -7,6 +7,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
+use crate::collection::Tag;
+
 /// Cells along each side of a pattern: a row is one `u32`.
 pub(crate) const SIDE: usize = 32;
 /// A cell this close to its neighbours, in grey levels, is flat: its sign would be noise.
@@ -139,11 +141,12 @@ pub(crate) fn detail(levels: &[f32], side: usize) -> Vec<f32> {
         .collect()
 }
 
-/// What a model keeps of a training photo, to know it again: 264 bytes, written as base64.
+/// What a model keeps of a training photo, to know it again: 280 bytes, written as base64.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Fingerprint {
     digest: u64,
+    pub(crate) tag: Tag,
     pattern: Pattern,
 }
 
@@ -152,6 +155,7 @@ impl Fingerprint {
     pub(crate) fn new(digest: u64, levels: &[f32]) -> Self {
         Self {
             digest,
+            tag: Tag::default(),
             pattern: Pattern::new(levels),
         }
     }
@@ -162,19 +166,16 @@ impl Fingerprint {
 }
 
 impl From<Fingerprint> for String {
-    fn from(Fingerprint { digest, pattern }: Fingerprint) -> Self {
-        let rows = pattern
-            .bright
-            .iter()
-            .chain(&pattern.dark)
-            .flat_map(|row| row.to_le_bytes());
-        BASE64_STANDARD.encode(
-            digest
-                .to_le_bytes()
-                .into_iter()
-                .chain(rows)
-                .collect::<Vec<_>>(),
-        )
+    fn from(
+        Fingerprint {
+            digest,
+            tag,
+            pattern,
+        }: Fingerprint,
+    ) -> Self {
+        let hashes = [digest, tag.specimen, tag.frame].map(u64::to_le_bytes);
+        let rows = [pattern.bright, pattern.dark].map(|rows| rows.map(u32::to_le_bytes));
+        BASE64_STANDARD.encode([hashes.as_flattened(), rows.as_flattened().as_flattened()].concat())
     }
 }
 
@@ -184,19 +185,18 @@ impl TryFrom<String> for Fingerprint {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let bytes = BASE64_STANDARD.decode(text).unwrap_or_default();
         let parts = bytes
-            .split_first_chunk()
+            .split_first_chunk::<24>()
             .filter(|(_, rows)| rows.len() == 8 * SIDE);
-        let (digest, rows) = parts.ok_or("a photo's fingerprint is damaged")?;
-        let rows = |first: usize| {
+        let (hashes, rows) = parts.ok_or("a photo's fingerprint is damaged")?;
+        let [digest, specimen, frame] =
+            std::array::from_fn(|at| u64::from_le_bytes(hashes.as_chunks().0[at]));
+        let [bright, dark] = [0, SIDE].map(|first| {
             std::array::from_fn(|y| u32::from_le_bytes(rows.as_chunks().0[first + y]))
-        };
-        let pattern = Pattern {
-            bright: rows(0),
-            dark: rows(SIDE),
-        };
+        });
         Ok(Self {
-            digest: u64::from_le_bytes(*digest),
-            pattern,
+            digest,
+            tag: Tag { specimen, frame },
+            pattern: Pattern { bright, dark },
         })
     }
 }

@@ -27,7 +27,8 @@ pub use audit::{Finding, FindingKind, audit};
 pub use augment::Augmentation;
 pub use cache::PhotoCache;
 pub use collection::{
-    ClassSize, Collection, CollectionSettings, Entry, Light, Magnification, Progress,
+    ClassSize, Collection, CollectionSettings, Entry, Grouping, Light, Magnification, Progress,
+    group_photos,
 };
 pub use decode::{DecodeError, Format, MAX_PIXELS, Photo};
 pub use error::{Error, Unreadable};

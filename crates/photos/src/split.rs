@@ -155,6 +155,7 @@ impl Split {
         if !given.is_empty() {
             let drawn = missing
                 .iter()
+                .filter(|part| !split.indices(**part).is_empty())
                 .map(|part| format!(" The {part} part was drawn from train."));
             split.notes.push(format!(
                 "Your own split is kept.{}",

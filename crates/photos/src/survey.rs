@@ -13,6 +13,7 @@ pub(crate) struct Survey {
     pub full_size: (u32, u32),
     pub format: Format,
     pub shot: Option<Shot>,
+    pub guessed_bits: Option<u32>,
     pub border: Border,
     pub is_blurred: bool,
     /// The photo in grey, squeezed into a small square.
@@ -32,6 +33,7 @@ pub(crate) fn survey(photo: &Photo) -> (Fingerprint, Survey) {
         full_size: photo.full_size,
         format: photo.format,
         shot: photo.shot,
+        guessed_bits: photo.guessed_bits,
         border: texture.border,
         is_blurred: texture.is_blurred(),
         miniature,

@@ -70,17 +70,20 @@ impl Evaluation {
     }
 }
 
-/// One answer per specimen. A specimen whose photos carry two labels gives one for each.
+/// One answer per specimen, under the label that most of its photos carry; of equals, the first.
 fn by_specimen(answers: &[Answer]) -> Vec<Answer> {
-    let mut groups = BTreeMap::<_, Vec<&[f32]>>::new();
+    let mut groups = BTreeMap::<_, Vec<&Answer>>::new();
     for answer in answers {
-        let group = groups.entry((answer.specimen, answer.truth)).or_default();
-        group.push(&answer.probabilities);
+        groups.entry(answer.specimen).or_default().push(answer);
     }
-    let join = |((specimen, truth), photos): (_, Vec<_>)| Answer {
-        truth,
-        specimen,
-        probabilities: mean_probabilities(photos.into_iter()),
+    let join = |(specimen, photos): (_, Vec<&Answer>)| {
+        let mut labels = vec![0.0; photos[0].probabilities.len()];
+        photos.iter().for_each(|photo| labels[photo.truth] += 1.0);
+        Answer {
+            truth: likeliest(&labels),
+            specimen,
+            probabilities: mean_probabilities(photos.iter().map(|photo| &*photo.probabilities)),
+        }
     };
     groups.into_iter().map(join).collect()
 }
@@ -250,9 +253,9 @@ mod tests {
     }
 
     #[test]
-    fn a_specimen_with_two_labels_is_scored_under_each() {
-        let joined = by_specimen(&[answer(0, 1, 0.75), answer(1, 1, 0.25), answer(0, 1, 0.25)]);
-        assert_eq!(joined, [answer(0, 1, 0.5), answer(1, 1, 0.25)]);
+    fn a_specimen_with_two_labels_is_scored_once_under_the_commoner() {
+        let joined = by_specimen(&[answer(0, 1, 0.75), answer(1, 1, 0.5), answer(1, 1, 0.25)]);
+        assert_eq!(joined, [answer(1, 1, 0.5)]);
     }
 
     #[test]

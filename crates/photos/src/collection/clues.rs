@@ -1,33 +1,90 @@
 //! Guessing specimens from names and camera data, where nobody has stated them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::guess::{Group, SEVERAL, adopt, is_coded, mostly_shared, names_class, tally};
 use super::name::{self, Token};
 use super::specimens::{Source, Specimen};
 use super::{Entry, Listed};
 use crate::decode::Shot;
 
-/// More frames than this are no specimen, unless their class has several such groups.
-const MAX_FRAMES: usize = 40;
+/// The most numbers in a specimen's code, as in `2024-KM3-07`.
+const MAX_NUMBERS: usize = 3;
 /// Shots further apart than this show different rocks.
 const MAX_METRES: f64 = 15.0;
 /// The longest pause between shots of one rock, in seconds, where their places are known and where
 /// they are not. The shorter pair is tried if the longer chains a whole session together.
 const PAUSES: [(i64, i64); 2] = [(120, 30), (20, 8)];
 
-/// Photos that a guess takes for one specimen.
-struct Group {
-    name: String,
-    photos: Vec<usize>,
-    /// How many frames the guess joins, not counting those that differ only in light and the like.
-    frames: usize,
-}
-
 /// Fills in the specimens that photos' names give away.
 pub(super) fn from_names(listed: &[Listed], specimens: &mut [Option<Specimen>]) {
-    let open: Vec<usize> = (0..listed.len())
+    (1..=MAX_NUMBERS).for_each(|numbers| from_codes(listed, numbers, specimens));
+    from_stems(listed, specimens);
+}
+
+fn without_specimen(specimens: &[Option<Specimen>]) -> Vec<usize> {
+    (0..specimens.len())
         .filter(|&index| specimens[index].is_none())
-        .collect();
+        .collect()
+}
+
+/// Joins names that share a code, whatever else they say: `KM7_garnet`, `KM7_area2_1`, `012_KM7`.
+fn from_codes(listed: &[Listed], numbers: usize, specimens: &mut [Option<Specimen>]) {
+    let open = without_specimen(specimens);
+    // The 12 of 12_area1 and 12_area2 is the specimen. That of 012_KM7 comes before no other code.
+    let mut followers = HashMap::new();
+    let numbers_run = numbers == 1
+        && open.iter().all(|&index| {
+            let place = &listed[index].place;
+            let code = name::key(place.name.code_after_number());
+            code.is_empty()
+                || *followers
+                    .entry((&place.levels, &place.name.tokens[0].text))
+                    .or_insert_with(|| code.clone())
+                    == code
+        });
+    let code = |index: usize| {
+        let name = &listed[index].place.name;
+        match name.code_after_number() {
+            code if numbers_run && !code.is_empty() => code,
+            _ => name.code(numbers),
+        }
+    };
+    let mut groups = group_by_name(listed, &open, code);
+
+    // Where nothing follows the numbers, as in Shap_1 and Shap_2, they may as well count frames.
+    let series = |group: &Group| name::words(code(group.photos[0]));
+    let varied = tally(groups.iter().filter(|group| group.frames > 1).map(series));
+    groups.retain(|group| varied.get(&series(group)).is_some_and(|&count| count > 1));
+    // A code that a class has only one or two of names a well or a locality, unless the same
+    // things follow every code, as area1 and area2 do.
+    let codes = tally(groups.iter().map(|group| &listed[group.photos[0]].finest));
+    let are_several = 2 * codes.values().filter(|&&count| count >= SEVERAL).count() > codes.len();
+    let sequel = |&index: &usize| {
+        let name = &listed[index].place.name;
+        name::key(
+            name.code(numbers + 1)
+                .get(name.code(numbers).len()..)
+                .unwrap_or_default(),
+        )
+    };
+    let sequels = groups
+        .iter()
+        .flat_map(|group| group.photos.iter().map(sequel).collect::<HashSet<_>>());
+    if are_several || recur(sequels) {
+        adopt(groups, Source::Names, listed, specimens);
+    }
+}
+
+/// Whether the items come, on average, at least twice.
+fn recur(items: impl Iterator<Item = String>) -> bool {
+    let counts = tally(items);
+    2 * counts.len() <= counts.values().sum()
+}
+
+/// Joins names that differ only in what describes or counts the frame.
+fn from_stems(listed: &[Listed], specimens: &mut [Option<Specimen>]) {
+    let open = without_specimen(specimens);
     let plain = |index: usize| listed[index].place.name.without_sure_counter();
     let bare = |index: usize| listed[index].place.name.without_counter();
     // Beside KM12_2 and KM12_3, the 12 of KM12 is no counter.
@@ -52,32 +109,22 @@ pub(super) fn from_names(listed: &[Listed], specimens: &mut [Option<Specimen>]) 
         .filter(|&size| size > 1)
         .sum();
     // In BH1_23_PPL and BH1_23_XPL the last number is the specimen's, unless such numbers recur.
-    let counters: Vec<String> = by_plain
-        .iter()
-        .map(|group| group.photos[0])
-        .map(|index| {
-            name::key(
-                plain(index)
-                    .get(counterless(index).len()..)
-                    .unwrap_or_default(),
-            )
-        })
-        .collect();
-    let counters_recur = 2 * counters.iter().collect::<HashSet<_>>().len() <= counters.len();
-    if counters_recur || 2 * paired < open.len() {
+    let counters = by_plain.iter().map(|group| group.photos[0]).map(|index| {
+        name::key(
+            plain(index)
+                .get(counterless(index).len()..)
+                .unwrap_or_default(),
+        )
+    });
+    if recur(counters) || 2 * paired < open.len() {
         adopt(by_counterless, Source::Names, listed, specimens);
     }
-    let still_open: Vec<usize> = open
-        .into_iter()
-        .filter(|&index| specimens[index].is_none())
-        .collect();
-    let mut by_plain = group_by_name(listed, &still_open, plain);
+    let mut by_plain = group_by_name(listed, &without_specimen(specimens), plain);
     // 36.jpg and 36.png have nothing in common but a number.
     by_plain.retain(|group| {
-        group
-            .photos
-            .iter()
-            .any(|&index| !is_whole_name(&listed[index], plain(index)))
+        group.photos.iter().any(|&index| {
+            is_coded(plain(index), &listed[index]) || !is_whole_name(&listed[index], plain(index))
+        })
     });
     adopt(by_plain, Source::Names, listed, specimens);
 }
@@ -101,6 +148,7 @@ fn group_by_name<'a>(
     let restarts_by_class = mostly_shared(
         named
             .iter()
+            .filter(|(index, _)| stem(*index).iter().any(Token::is_number))
             .map(|(index, key)| (key.clone(), &listed[*index].finest)),
     );
     let restarts_by_part = repeats_names_across_parts(listed, open);
@@ -112,9 +160,13 @@ fn group_by_name<'a>(
             .iter()
             .all(|token| token.is_number() || token.is_stock_word());
         let folder = is_bare_number.then_some((&place.root, &place.levels));
-        let part = place.part.filter(|_| is_bare_number || restarts_by_part);
+        let restarts = restarts_by_part && !is_coded(stem(index), &listed[index]);
+        let part = place.part.filter(|_| is_bare_number || restarts);
+        // A word alone, such as the KM of KM7, names no one rock in two classes.
+        let is_word = !stem(index).iter().any(Token::is_number);
+        let class = (restarts_by_class || is_word).then_some(finest);
         groups
-            .entry((key, folder, part, restarts_by_class.then_some(finest)))
+            .entry((key, folder, part, class))
             .or_default()
             .push(index);
     }
@@ -139,15 +191,8 @@ fn says_nothing(stem: &[Token], photo: &Listed) -> bool {
                 token.text.as_str(),
                 "sample" | "specimen" | "rock" | "section"
             )
-            || token.text.len() > 2 && !token.is_number() && photo.finest.contains(&token.text)
+            || names_class(token, photo)
     })
-}
-
-/// Whether most keys occur under more than one label.
-fn mostly_shared<'a>(uses: impl Iterator<Item = (String, &'a String)>) -> bool {
-    let mut labels: HashMap<String, HashSet<&String>> = HashMap::new();
-    uses.for_each(|(key, label)| _ = labels.entry(key).or_default().insert(label));
-    2 * labels.values().filter(|labels| labels.len() > 1).count() > labels.len()
 }
 
 fn repeats_names_across_parts(listed: &[Listed], open: &[usize]) -> bool {
@@ -202,56 +247,4 @@ pub(super) fn from_camera(
             return;
         }
     }
-}
-
-/// Keeps a guess if its groups stay small and most classes keep several. Returns whether it did.
-fn adopt(
-    mut groups: Vec<Group>,
-    source: Source,
-    listed: &[Listed],
-    specimens: &mut [Option<Specimen>],
-) -> bool {
-    let mut class_sizes: HashMap<&str, usize> = HashMap::new();
-    listed
-        .iter()
-        .for_each(|photo| *class_sizes.entry(&photo.finest).or_default() += 1);
-    let class = |group: &Group| listed[group.photos[0]].finest.as_str();
-    let share = |group: &Group| {
-        let within = group
-            .photos
-            .iter()
-            .filter(|&&index| listed[index].finest == class(group))
-            .count();
-        within as f64 / class_sizes[class(group)] as f64
-    };
-    groups.retain(|group| group.frames <= MAX_FRAMES || share(group) <= 0.3);
-
-    let joining = || groups.iter().filter(|group| group.photos.len() > 1);
-    let touched: BTreeSet<&str> = joining().map(class).collect();
-    let swallowed: BTreeSet<&str> = joining()
-        .filter(|group| share(group) > 0.75)
-        .map(class)
-        .collect();
-    if 2 * swallowed.len() >= touched.len() {
-        return false;
-    }
-    // A class may have a single thin section, but then its name has a number.
-    let is_sound =
-        |group: &Group| !swallowed.contains(class(group)) || group.name.contains(char::is_numeric);
-    // A guess that joins only a few photos says nothing of the rest, which other clues may yet join.
-    let is_the_rule = 2 * joining().count() > groups.len();
-    for Group { name, photos, .. } in groups
-        .iter()
-        .filter(|group| is_sound(group) && (is_the_rule || group.photos.len() > 1))
-    {
-        let specimen = Specimen {
-            key: photos[0].to_string(),
-            name: name.clone(),
-            source,
-        };
-        photos
-            .iter()
-            .for_each(|&index| specimens[index] = Some(specimen.clone()));
-    }
-    true
 }

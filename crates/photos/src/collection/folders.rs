@@ -1,15 +1,13 @@
-//! What a photo's folders say of it: its class and family, its part, and perhaps its specimen.
+//! What a photo's folders say of it: its part, its light, and the levels that may be labels.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::classes::Label;
-use super::frame::Frame;
-use super::name::{NEEDS_POLARS, Name};
-use super::specimens::{Source, Specimen};
-use super::{Listed, Listing};
-use crate::text::{counted, fold, some_of};
-use crate::{Error, Found, Part};
+use super::frame::{Frame, Light};
+use super::frame_words::NEEDS_POLARS;
+use super::name::Name;
+use crate::text::fold;
+use crate::{Found, Part};
 
 /// Where a photo lies.
 pub(super) struct Place {
@@ -63,14 +61,11 @@ pub(super) fn places(paths: &[PathBuf], found: &Found) -> Vec<Place> {
         } else {
             path
         };
-        let mut here: Vec<Place> = files.iter().map(|file| place(file, root)).collect();
+        let mut here = places_below(files, root);
         // Photos that lie loose beside class folders have no class; a folder of photos is one.
         let has_classes = here.iter().any(|place| !place.levels.is_empty());
         let above = names(&root.join(".").canonicalize().unwrap_or_default());
-        let root_name = root
-            .file_name()
-            .map(|name| name.to_string_lossy().into_owned());
-        let root_name = root_name.or(above.last().cloned()).unwrap_or_default();
+        let root_name = own_name(root);
         let root_part = Part::named(&root_name);
         for place in &mut here {
             let is_in_root = place.levels.is_empty() && place.part.is_none();
@@ -85,8 +80,53 @@ pub(super) fn places(paths: &[PathBuf], found: &Found) -> Vec<Place> {
     places
 }
 
+pub(super) fn places_below(files: &[PathBuf], root: &Path) -> Vec<Place> {
+    let by_light = divided_by_light(files);
+    files
+        .iter()
+        .map(|file| place(file, root, &by_light))
+        .collect()
+}
+
+/// A folder's name, even if it was given as `.`.
+pub(super) fn own_name(folder: &Path) -> String {
+    let real = || {
+        Some(
+            folder
+                .join(".")
+                .canonicalize()
+                .ok()?
+                .file_name()?
+                .to_owned(),
+        )
+    };
+    let name = folder.file_name().map(ToOwned::to_owned).or_else(real);
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The folders that hold one for plane and one for crossed polars, such as `PP` and `XP`.
+fn divided_by_light(files: &[PathBuf]) -> BTreeSet<&Path> {
+    let folders: BTreeSet<&Path> = files
+        .iter()
+        .flat_map(|file| file.ancestors().skip(1))
+        .collect();
+    let holding = |light: Light| -> BTreeSet<&Path> {
+        let is_named = |folder: &&&Path| {
+            Light::named(&fold(
+                &folder.file_name().unwrap_or_default().to_string_lossy(),
+            )) == Some(light)
+        };
+        folders
+            .iter()
+            .filter(is_named)
+            .filter_map(|folder| folder.parent())
+            .collect()
+    };
+    &holding(Light::PlanePolarised) & &holding(Light::CrossPolarised)
+}
+
 /// Folders that name a part, a light or a magnification are not levels.
-fn place(file: &Path, root: &Path) -> Place {
+fn place(file: &Path, root: &Path, by_light: &BTreeSet<&Path>) -> Place {
     let name = Name::new(&file.file_stem().unwrap_or_default().to_string_lossy());
     let mut place = Place {
         file: file.to_owned(),
@@ -97,10 +137,13 @@ fn place(file: &Path, root: &Path) -> Place {
         name,
     };
     let below = file.strip_prefix(root).ok().and_then(Path::parent);
+    let mut parent = root.to_owned();
     for folder in below.map(names).unwrap_or_default() {
         let name = Name::new(&folder);
         // CL and PL are also codes of soils and minerals, and "cross" a kind of bedding.
-        let may_be_class = folder.len() == 2 || NEEDS_POLARS.contains(&fold(&folder).as_str());
+        let may_be_class = !by_light.contains(parent.as_path())
+            && (folder.len() == 2 || NEEDS_POLARS.contains(&fold(&folder).as_str()));
+        parent.push(&folder);
         let is_frame = name.tokens.is_empty()
             && (name.frame.magnification.is_some() || name.frame.light.is_some() && !may_be_class);
         match Part::named(&folder) {
@@ -110,143 +153,4 @@ fn place(file: &Path, root: &Path) -> Place {
         }
     }
     place
-}
-
-/// Which folder gives the class.
-#[derive(Clone, Copy, PartialEq)]
-enum Level {
-    Own,
-    Family,
-    Depth(usize),
-}
-
-impl Level {
-    fn new(text: &str, places: &[Place]) -> Result<Self, Error> {
-        let deepest = places
-            .iter()
-            .map(|place| place.levels.as_slice())
-            .max_by_key(|levels| levels.len());
-        let deepest = deepest.unwrap_or_default();
-        match (fold(text).as_str(), text.trim().parse()) {
-            ("class" | "label", _) => Ok(Self::Own),
-            ("family", _) if deepest.len() > 1 => Ok(Self::Family),
-            (_, Ok(depth)) if (1..=deepest.len()).contains(&depth) => Ok(Self::Depth(depth)),
-            _ => {
-                let choices = (1..)
-                    .zip(deepest)
-                    .map(|(depth, name)| format!("{depth} (such as {name})"));
-                let problem = format!(
-                    "with no table, a level is a depth of folders: {}",
-                    some_of(choices)
-                );
-                Err(Error::Level {
-                    level: text.to_owned(),
-                    problem,
-                })
-            }
-        }
-    }
-
-    /// How many of a photo's `count` levels make up its label.
-    fn depth(self, count: usize) -> usize {
-        match self {
-            Self::Own => count,
-            Self::Family => count.saturating_sub(1).max(1).min(count),
-            Self::Depth(depth) => depth.min(count),
-        }
-    }
-}
-
-/// Labels photos by their folders.
-pub(super) fn label(
-    places: Vec<Place>,
-    level: Option<&str>,
-    listing: &mut Listing,
-) -> Result<(), Error> {
-    let (places, loose): (Vec<_>, Vec<_>) = places
-        .into_iter()
-        .partition(|place| !place.levels.is_empty());
-    if let Some(first) = loose
-        .first()
-        .filter(|_| places.is_empty() && listing.photos.is_empty())
-    {
-        return Err(Error::PartsWithoutClasses(
-            first.file.parent().unwrap_or(&first.root).to_owned(),
-        ));
-    }
-    listing
-        .unlabelled
-        .extend(loose.into_iter().map(|place| place.file));
-    let Some(deepest) = places
-        .iter()
-        .map(|place| &place.levels)
-        .max_by_key(|levels| levels.len())
-    else {
-        return Ok(());
-    };
-    if level.is_none()
-        && let [top, .., own] = deepest.as_slice()
-    {
-        listing.notes.push(format!(
-            "A photo's class is its own folder, such as {own}. --level 1 learns the top folders \
-             instead, such as {top}."
-        ));
-    }
-    let level = level.map_or(Ok(Level::Own), |text| Level::new(text, &places))?;
-    let has_specimens =
-        matches!(level, Level::Depth(_)) && are_specimens(&places, level, &mut listing.notes);
-
-    for place in places {
-        let depth = level.depth(place.levels.len());
-        let label = Label {
-            name: place.levels[depth - 1].clone(),
-            family: place.levels[..depth - 1].join("/"),
-        };
-        let path = place
-            .levels
-            .get(..=depth)
-            .filter(|_| has_specimens)
-            .map(|levels| levels.join("/"));
-        let specimen = path.map(|name| Specimen {
-            key: fold(&name),
-            name,
-            source: Source::Folders,
-        });
-        let finest = fold(&place.levels.join("/"));
-        listing.photos.push(Listed {
-            place,
-            label,
-            finest,
-            specimen,
-        });
-    }
-    Ok(())
-}
-
-/// Folders below the level are specimens, unless they are plainly finer classes: a few large
-/// folders with no number in their names. As specimens, those would leave little to train on.
-fn are_specimens(places: &[Place], level: Level, notes: &mut Vec<String>) -> bool {
-    const LARGE: usize = 100;
-    const FEW: usize = 3;
-    let mut folders: BTreeMap<&[String], BTreeSet<&str>> = BTreeMap::new();
-    let mut photos = 0;
-    for place in places {
-        if let (class, [folder, ..]) = place.levels.split_at(level.depth(place.levels.len())) {
-            folders.entry(class).or_default().insert(folder);
-            photos += 1;
-        }
-    }
-    let names: Vec<&str> = folders.values().flatten().copied().collect();
-    let are_classes = photos > LARGE * names.len()
-        && folders.values().any(|names| names.len() < FEW)
-        && !names.iter().any(|name| name.contains(char::is_numeric));
-    if are_classes {
-        notes.push(format!(
-            "The {} below the level ({}) hold too many photos to be one specimen each. If they \
-             are, say so with --specimen '.*/'.",
-            counted(names.len(), "folder"),
-            some_of(names),
-        ));
-    }
-    !are_classes
 }

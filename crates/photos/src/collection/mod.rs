@@ -4,11 +4,16 @@ mod classes;
 mod clues;
 mod folders;
 mod frame;
+mod frame_words;
+mod guess;
+mod levels;
 mod name;
+mod namesakes;
 mod specimens;
 mod table;
+mod unlabelled;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,6 +22,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use frame::{Light, Magnification};
+pub(crate) use namesakes::Tag;
+pub use unlabelled::{Grouping, group_photos};
 
 use crate::copies::find_copies;
 use crate::fingerprint::{Index, Tolerance};
@@ -56,6 +63,8 @@ pub struct Entry {
     pub magnification: Option<Magnification>,
     pub fingerprint: Fingerprint,
     pub(crate) survey: Survey,
+    /// The names under which a model may have met its specimen.
+    tags: Vec<Tag>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -119,7 +128,7 @@ impl Collection {
         let places = folders::places(paths, &found);
         let mut listing = Listing::default();
         let without_table = table::label(places, settings, &rule, &mut listing)?;
-        folders::label(without_table, settings.level.as_deref(), &mut listing)?;
+        levels::label(without_table, settings.level.as_deref(), &mut listing)?;
         notes_on_omissions(&mut listing);
         let Listing {
             photos,
@@ -142,6 +151,7 @@ impl Collection {
                 magnification: place.frame.magnification,
                 fingerprint,
                 survey,
+                tags: Vec::new(),
             };
         let mut entries: Vec<Entry> = listed.iter().zip(classes).zip(surveys).map(entry).collect();
         // One part alone is no split: the user has pointed at their `train` or their `test` folder.
@@ -152,6 +162,7 @@ impl Collection {
         let copies = find_copies(&entries);
         let (specimens, grouped) =
             specimens::assign(&rule, &listed, &copies, &mut entries, &mut notes);
+        notes.extend(note_on_depths(&entries));
         let classes = names.shown();
         Ok(Self {
             families: names.families(),
@@ -182,18 +193,21 @@ impl Collection {
         self.names.match_to(known)
     }
 
-    /// For each specimen, whether one of its photos is a copy of one with these fingerprints.
+    /// For each specimen, whether the photos with these fingerprints hold a copy of one of its
+    /// own, or another frame under its name and class.
     pub fn seen_specimens(&self, fingerprints: &[Fingerprint]) -> Vec<bool> {
         let index = Index::new(fingerprints);
-        let is_seen = |&entry: &usize| {
+        let names = namesakes::Known::new(fingerprints.iter().map(|print| print.tag));
+        let is_copy = |entry: &Entry| {
             !index
-                .resembling(&self.entries[entry].fingerprint, Tolerance::STRICT)
+                .resembling(&entry.fingerprint, Tolerance::STRICT)
                 .is_empty()
         };
-        self.entries_by_specimen()
-            .par_iter()
-            .map(|entries| entries.iter().any(is_seen))
-            .collect()
+        let is_seen = |entries: &Vec<usize>| {
+            let entries = entries.iter().map(|&entry| &self.entries[entry]);
+            entries.clone().any(is_copy) || names.includes(entries.flat_map(|entry| &entry.tags))
+        };
+        self.entries_by_specimen().par_iter().map(is_seen).collect()
     }
 
     pub(crate) fn entries_by_specimen(&self) -> Vec<Vec<usize>> {
@@ -241,6 +255,27 @@ fn notes_on_omissions(
             some_of(rows)
         ));
     }
+}
+
+/// One camera has one depth, so frames that were read at a lower one may only be dark.
+fn note_on_depths(entries: &[Entry]) -> Option<String> {
+    let mut depths: BTreeMap<u32, Vec<String>> = BTreeMap::new();
+    for entry in entries {
+        if let Some(bits) = entry.survey.guessed_bits {
+            depths
+                .entry(bits)
+                .or_default()
+                .push(short_name(&entry.file));
+        }
+    }
+    let (most, _) = depths.pop_last()?;
+    (!depths.is_empty()).then(|| {
+        format!(
+            "Some 16-bit files state no depth, and fill fewer than the {most} bits of others: {}. If \
+             they are only darker, they have been brightened; export all of them with 8 bits.",
+            some_of(depths.values().flatten())
+        )
+    })
 }
 
 fn class_sizes(entries: &[Entry], classes: usize) -> Vec<ClassSize> {

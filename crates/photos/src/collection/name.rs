@@ -5,33 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
-use super::frame::{Frame, Light, Magnification};
+use super::frame::Frame;
+use super::frame_words::{date, describes_frame};
 
-/// Words that describe a frame without naming its light.
-const FRAME_WORDS: [&str; 20] = [
-    "polarized",
-    "polarised",
-    "polars",
-    "polar",
-    "pol",
-    "nicols",
-    "light",
-    "scale",
-    "scalebar",
-    "copy",
-    "top",
-    "bottom",
-    "side",
-    "front",
-    "back",
-    "wet",
-    "dry",
-    "detail",
-    "closeup",
-    "overview",
-];
-/// Words that name a light only at a name's end, or before a word such as "polars".
-pub(super) const NEEDS_POLARS: [&str; 4] = ["plane", "parallel", "cross", "crossed"];
 /// Words that come before a frame's number.
 const COUNTER_WORDS: [&str; 17] = [
     "img", "image", "images", "photo", "foto", "pic", "picture", "dsc", "dscn", "dscf", "pxl",
@@ -45,7 +21,8 @@ pub(super) struct Token {
     pub text: String,
     /// As it was written, with the separators before it.
     written: String,
-    is_joined: bool,
+    /// Whether no separator comes before it.
+    pub is_joined: bool,
 }
 
 impl Token {
@@ -60,7 +37,22 @@ impl Token {
     /// Whether it is one of the words with which cameras and browsers name any picture.
     pub fn is_stock_word(&self) -> bool {
         COUNTER_WORDS.contains(&self.text.as_str())
-            || ["download", "screenshot", "untitled", "wa"].contains(&self.text.as_str())
+            || ["download", "screenshot", "untitled", "wa", "whatsapp"]
+                .contains(&self.text.as_str())
+    }
+
+    /// The separators before it, and its own letters or digits as they were written.
+    pub fn spelling(&self) -> (&str, &str) {
+        let start = self.written.find(char::is_alphanumeric);
+        self.written.split_at(start.unwrap_or(0))
+    }
+
+    /// Whether it is the 05 of `1203.05`, coming after `whole`. That of `KM3.05` is not.
+    pub fn is_fraction_of(&self, whole: &Self) -> bool {
+        whole.is_number()
+            && !whole.is_joined
+            && self.is_number()
+            && matches!(self.spelling().0, "." | ",")
     }
 
     fn is_letter(&self) -> bool {
@@ -77,7 +69,11 @@ pub(super) fn tokens(name: &str) -> Vec<Token> {
         let token = r"[0-9]+|°|单偏光?|正交偏?光?|反射光|\p{Han}|[\p{L}\p{M}--\p{Han}]+";
         Regex::new(token).expect("a valid pattern")
     });
+    static LIGHT_AFTER_POWER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)([0-9]x)([pxc]pl|pp|xp|xn|rl)").expect("a valid pattern")
+    });
     let name: String = name.replace('×', "x").nfkc().collect();
+    let name = LIGHT_AFTER_POWER.replace_all(&name, "$1 $2");
     let mut end = 0;
     let token = |found: regex::Match| {
         let start = std::mem::replace(&mut end, found.end());
@@ -101,6 +97,18 @@ pub(super) fn key(tokens: &[Token]) -> String {
         .map(|token| token.text.as_str())
         .collect::<Vec<_>>()
         .join(" ")
+}
+
+/// What the names of one series, such as `KM7` and `KM8`, have in common.
+pub(super) fn words(tokens: &[Token]) -> String {
+    let words = tokens.iter().filter(|token| !token.is_number());
+    words.map(|word| word.text.as_str()).collect()
+}
+
+/// True of `KM7`, but not of `7` or `IMG_7`.
+pub(super) fn has_word_and_number(tokens: &[Token]) -> bool {
+    let is_word = |token: &Token| !token.is_number() && !token.is_stock_word();
+    tokens.iter().any(Token::is_number) && tokens.iter().any(is_word)
 }
 
 pub(super) fn written(tokens: &[Token]) -> String {
@@ -140,6 +148,32 @@ impl Name {
             head: head.unwrap_or(tokens.len()),
             tokens,
             frame,
+        }
+    }
+
+    /// The name as far as so many numbers, or nothing if it has fewer. Most specimens are named by
+    /// one: `KM7`, `21KM-07`, `1203.5`. A camera's `IMG_0412` before it is passed over.
+    pub fn code(&self, numbers: usize) -> &[Token] {
+        let (tokens, mut code) = match self.tokens.as_slice() {
+            [word, number, rest @ ..] if word.is_stock_word() && number.is_number() => {
+                (rest, lettered_code(rest))
+            }
+            tokens => (tokens, up_to_number(tokens)),
+        };
+        for _ in 1..numbers {
+            code = match up_to_number(&tokens[code.len()..]) {
+                more if more.is_empty() || code.is_empty() => return &[],
+                more => &tokens[..code.len() + more.len()],
+            };
+        }
+        code
+    }
+
+    /// The `KM7` of `012_KM7`.
+    pub fn code_after_number(&self) -> &[Token] {
+        match self.tokens.as_slice() {
+            [number, rest @ ..] if number.is_number() => lettered_code(rest),
+            _ => &[],
         }
     }
 
@@ -189,73 +223,30 @@ impl Name {
     }
 }
 
-/// How many tokens from `at` on describe the frame, and what they say of it.
-fn describes_frame(all: &[Token], at: usize) -> Option<(usize, Frame)> {
-    let word = all[at].text.as_str();
-    let next = all.get(at + 1);
-    // At the start of a longer name, two letters are more likely a locality's code.
-    let may_be_code = at == 0 && word.len() == 2 && next.is_some();
-    let may_be_rock = NEEDS_POLARS.contains(&word)
-        && next.is_some_and(|next| !next.is_number() && !FRAME_WORDS.contains(&next.text.as_str()));
-    if let Some(light) = Light::named(word).filter(|_| !may_be_code && !may_be_rock) {
-        return Some((
-            1,
-            Frame {
-                light: Some(light),
-                magnification: None,
-            },
-        ));
-    }
-    if let Some((length, magnification)) = magnification(all, at) {
-        return Some((
-            length,
-            Frame {
-                light: None,
-                magnification: Some(magnification),
-            },
-        ));
-    }
-    let is_angle = next.is_some_and(|next| {
-        all[at].is_number()
-            && matches!(
-                next.text.as_str(),
-                "°" | "deg" | "degree" | "degrees" | "度"
-            )
-            || matches!(word, "rot" | "angle" | "deg") && next.is_number()
-    });
-    let length = if is_angle {
-        2
-    } else {
-        usize::from(at > 0 && FRAME_WORDS.contains(&word))
+/// Empty if there is no number, or if it counts frames.
+fn up_to_number(tokens: &[Token]) -> &[Token] {
+    let starts_code =
+        matches!(tokens, [_, word, number, ..] if word.is_joined && number.is_number());
+    let is_in_date = |at: usize| {
+        (at.saturating_sub(2)..=at)
+            .any(|from| date(&tokens[from..]).is_some_and(|length| at < from + length))
     };
-    (length > 0).then_some((length, Frame::default()))
+    let ends_code =
+        |&at: &usize| tokens[at].is_number() && !is_in_date(at) && !(at == 0 && starts_code);
+    match (0..tokens.len()).find(ends_code) {
+        Some(at) if at == 0 || !tokens[at - 1].is_stock_word() => {
+            let has_fraction = tokens
+                .get(at + 1)
+                .is_some_and(|next| next.is_fraction_of(&tokens[at]));
+            &tokens[..=at + usize::from(has_fraction)]
+        }
+        _ => &[],
+    }
 }
 
-/// `10x`, `2.5X` or `x40`, but not the size `640x480`.
-fn magnification(all: &[Token], at: usize) -> Option<(usize, Magnification)> {
-    let number = |from: usize| match &all[from..] {
-        [whole, part, ..]
-            if whole.text.len() == 1
-                && part.is_number()
-                && part.written.starts_with(['.', ',']) =>
-        {
-            Some((
-                2,
-                Magnification::parse(&format!("{}.{}", whole.text, &part.written[1..]))?,
-            ))
-        }
-        [whole, ..] if whole.is_number() => Some((1, Magnification::parse(&whole.text)?)),
-        _ => None,
-    };
-    let is_joined = |at: usize| all.get(at).is_some_and(|token| token.is_joined);
-    let (length, magnification) = if all[at].text == "x" {
-        let starts_word = at > 0 && !is_joined(at) || at == 0 && all.len() == 2;
-        number(at + 1).filter(|_| starts_word && is_joined(at + 1))?
-    } else {
-        let is_x = |at: usize| is_joined(at) && all[at].text == "x" && !is_joined(at + 1);
-        number(at).filter(|(length, _)| is_x(at + length))?
-    };
-    magnification
-        .is_usual()
-        .then_some((length + 1, magnification))
+fn lettered_code(tokens: &[Token]) -> &[Token] {
+    match tokens {
+        [word, ..] if !word.is_number() && !word.is_joined => up_to_number(tokens),
+        _ => &[],
+    }
 }

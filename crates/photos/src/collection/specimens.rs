@@ -6,7 +6,7 @@ use petgraph::unionfind::UnionFind;
 use regex::Regex;
 
 use super::folders::Place;
-use super::{Entry, Listed, clues};
+use super::{Entry, Listed, clues, namesakes};
 use crate::Error;
 use crate::copies::members;
 use crate::text::{counted, fold, some_of};
@@ -29,7 +29,7 @@ impl Source {
         match self {
             Self::Pattern => "--specimen",
             Self::Table => "the table",
-            Self::Folders => "the folders below the level",
+            Self::Folders => "the folders below the classes",
             Self::Names => "file names",
             Self::Camera => "the time and place of each shot",
         }
@@ -107,27 +107,28 @@ impl Rule {
         }
     }
 
+    /// The specimen that the pattern, the table or the folders give.
+    pub fn stated(&self, photo: &Listed) -> Option<Specimen> {
+        let captured = self.capture(&photo.place).map(|name| Specimen {
+            key: fold(&name),
+            name,
+            source: Source::Pattern,
+        });
+        captured.or_else(|| photo.specimen.clone())
+    }
+
     fn specimens(&self, listed: &[Listed], entries: &[Entry]) -> Vec<Option<Specimen>> {
         if matches!(self, Self::EachPhoto) {
             return vec![None; listed.len()];
         }
-        let stated = |photo: &Listed| {
-            let captured = self.capture(&photo.place);
-            let captured = captured.map(|name| Specimen {
-                key: fold(&name),
-                name,
-                source: Source::Pattern,
-            });
-            captured.or_else(|| photo.specimen.clone())
-        };
-        let mut specimens: Vec<_> = listed.iter().map(stated).collect();
+        let mut specimens: Vec<_> = listed.iter().map(|photo| self.stated(photo)).collect();
         clues::from_names(listed, &mut specimens);
         clues::from_camera(listed, entries, &mut specimens);
         specimens
     }
 }
 
-/// Sets each entry's specimen. Returns their names, and whether most photos' specimens are known.
+/// Sets each entry's specimen. Returns their names, and whether most photos were grouped.
 pub(super) fn assign(
     rule: &Rule,
     listed: &[Listed],
@@ -141,7 +142,18 @@ pub(super) fn assign(
         if let Some(Specimen { key, source, .. }) = specimen {
             groups.entry((*source, key)).or_default().push(index);
         }
+        let tags = namesakes::tags(&listed[index], specimen.as_ref());
+        entries[index].fingerprint.tag = tags[0];
+        if !matches!(rule, Rule::EachPhoto) {
+            entries[index].tags = tags;
+        }
     }
+    // A run's split.csv names each photo that nothing grouped after itself, which says nothing.
+    groups.retain(|&(source, key), group| {
+        let name = key.rsplit('/').next().unwrap_or(key);
+        let stem = fold(&listed[group[0]].place.stem());
+        source != Source::Table || group.len() > 1 || !name.starts_with(&stem)
+    });
     let mut sets = UnionFind::new(entries.len());
     let mut join = |set: &Vec<usize>| {
         set.iter()
@@ -160,15 +172,8 @@ pub(super) fn assign(
         .into_iter()
         .map(|((source, _), set)| (source, set))
         .collect();
-    notes.extend(
-        groups
-            .chunk_by(|a, b| a.0 == b.0)
-            .map(|groups| describe(groups, listed)),
-    );
-    let alone = specimens
-        .iter()
-        .filter(|specimen| specimen.is_none())
-        .count();
+    notes.extend(describe_sources(&groups, listed));
+    let alone = entries.len() - groups.iter().map(|(_, group)| group.len()).sum::<usize>();
     notes.extend(describe_the_rest(rule, alone, entries.len()));
     if joined_copies > 0 {
         notes.push(format!(
@@ -176,7 +181,21 @@ pub(super) fn assign(
             counted(joined_copies, "set")
         ));
     }
-    (names(&sets, &specimens, listed), 2 * alone < entries.len())
+    let joins_any = groups.iter().any(|(_, group)| group.len() > 1);
+    (
+        names(&sets, &specimens, listed),
+        joins_any && 2 * alone < entries.len(),
+    )
+}
+
+/// A sentence for each source. The groups are sorted by it.
+pub(super) fn describe_sources(
+    groups: &[(Source, Vec<usize>)],
+    listed: &[Listed],
+) -> impl Iterator<Item = String> {
+    groups
+        .chunk_by(|a, b| a.0 == b.0)
+        .map(|groups| describe(groups, listed))
 }
 
 /// One source's groups in a sentence, with an example.
@@ -221,6 +240,9 @@ fn describe_the_rest(rule: &Rule, alone: usize, photos: usize) -> Option<String>
         _ if alone == photos => Some(format!(
             "No name, folder or camera data groups the photos, so each is taken as its own specimen. {RISK}: {ADVICE}."
         )),
+        _ if alone == 1 => {
+            Some("Nothing groups one other photo, so it is taken as its own specimen.".to_owned())
+        }
         _ => Some(format!(
             "Nothing groups the other {}, so each is taken as its own specimen.",
             counted(alone, "photo")
@@ -229,7 +251,11 @@ fn describe_the_rest(rule: &Rule, alone: usize, photos: usize) -> Option<String>
 }
 
 /// A name per set. Names that would clash get their folder, and then a number.
-fn names(sets: &[Vec<usize>], specimens: &[Option<Specimen>], listed: &[Listed]) -> Vec<String> {
+pub(super) fn names(
+    sets: &[Vec<usize>],
+    specimens: &[Option<Specimen>],
+    listed: &[Listed],
+) -> Vec<String> {
     let plain = |set: &Vec<usize>| {
         let named = set.iter().find_map(|&index| specimens[index].as_ref());
         named.map_or_else(

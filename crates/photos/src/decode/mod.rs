@@ -125,6 +125,8 @@ pub struct Photo {
     /// A hash of the file's bytes.
     pub(crate) digest: u64,
     pub(crate) shot: Option<Shot>,
+    /// The depth at which 16-bit samples were read, where no tag gave it.
+    pub(crate) guessed_bits: Option<u32>,
 }
 
 impl Photo {
@@ -149,8 +151,13 @@ impl Photo {
             Format::Heic => heic::decode(bytes),
             Format::Png | Format::WebP | Format::Bmp | Format::Gif => decode_plain(bytes),
         }?;
-        let (mut full_size, orientation, shot) =
-            (raster.full_size, raster.orientation, raster.shot);
+        let Raster {
+            mut full_size,
+            orientation,
+            shot,
+            guessed_bits,
+            ..
+        } = raster;
         let mut upright =
             DynamicImage::from(raster.into_srgb(|pixels| shrink(pixels, full_size, min_side))?);
         upright.apply_orientation(orientation);
@@ -164,6 +171,7 @@ impl Photo {
             format,
             digest,
             shot,
+            guessed_bits,
         })
     }
 
@@ -230,15 +238,20 @@ fn decode_plain(bytes: &[u8]) -> Result<Raster, DecodeError> {
     let profile = decoder.icc_profile().ok().flatten();
     let exif = decoder.exif_metadata().ok().flatten();
     let channels = usize::from(decoder.color_type().channel_count());
-    let samples = match DynamicImage::from_decoder(decoder)? {
+    let (samples, guessed_bits) = match DynamicImage::from_decoder(decoder)? {
         DynamicImage::ImageLuma16(image) => raster::narrow(&image, channels, None),
         DynamicImage::ImageLumaA16(image) => raster::narrow(&image, channels, None),
         DynamicImage::ImageRgb16(image) => raster::narrow(&image, channels, None),
         DynamicImage::ImageRgba16(image) => raster::narrow(&image, channels, None),
-        image => image.into_bytes(),
+        image => (image.into_bytes(), None),
     };
     let raster = Raster::new(size, raster::Channels::by_count(channels)?, samples);
-    Ok(Raster { profile, ..raster }.with_exif(exif.as_deref()))
+    Ok(Raster {
+        profile,
+        guessed_bits,
+        ..raster
+    }
+    .with_exif(exif.as_deref()))
 }
 
 fn orientation(exif_value: u32) -> Orientation {

@@ -43,6 +43,7 @@ pub(super) struct Raster {
     pub profile: Option<Vec<u8>>,
     pub orientation: Orientation,
     pub shot: Option<Shot>,
+    pub guessed_bits: Option<u32>,
 }
 
 impl Raster {
@@ -56,6 +57,7 @@ impl Raster {
             profile: None,
             orientation,
             shot: None,
+            guessed_bits: None,
         }
     }
 
@@ -128,7 +130,12 @@ fn plain_inks([cyan, magenta, yellow, black]: [u8; 4]) -> [u8; 3] {
 }
 
 /// Reduces 16-bit samples to 8 bits. `white` is the brightest level, if the file's tags give it.
-pub(super) fn narrow(samples: &[u16], channels: usize, white: Option<u16>) -> Vec<u8> {
+/// If they do not, the depth that was guessed is returned too.
+pub(super) fn narrow(
+    samples: &[u16],
+    channels: usize,
+    white: Option<u16>,
+) -> (Vec<u8>, Option<u32>) {
     let colours = if channels.is_multiple_of(2) {
         channels - 1
     } else {
@@ -139,6 +146,7 @@ pub(super) fn narrow(samples: &[u16], channels: usize, white: Option<u16>) -> Ve
             .chunks_exact(channels)
             .flat_map(|pixel| &pixel[..colours])
     };
+    let is_guess = white.is_none();
     let white = white.unwrap_or_else(|| white_by_range(colour_samples().copied()));
     let alphas = samples.iter().skip(colours).step_by(channels);
     let is_alpha_narrow = colours < channels && alphas.max().is_some_and(|&most| most <= white);
@@ -150,7 +158,7 @@ pub(super) fn narrow(samples: &[u16], channels: usize, white: Option<u16>) -> Ve
     for ((out, &sample), scale) in narrowed.iter_mut().zip(samples).zip(scales.iter().cycle()) {
         *out = (f32::from(sample) * scale + 0.5) as u8;
     }
-    narrowed
+    (narrowed, is_guess.then_some(white.count_ones()))
 }
 
 /// Microscope cameras store 10, 12 or 14 bits in 16 and seldom say so.

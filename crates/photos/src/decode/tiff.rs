@@ -47,7 +47,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Raster, DecodeError> {
     let extra = tags
         .find_tag_unsigned_vec::<u16>(Tag::ExtraSamples)?
         .and_then(|kinds| kinds.first().copied());
-    let mut samples = read_samples(&mut reader, colour, size)?;
+    let (mut samples, guessed_bits) = read_samples(&mut reader, colour, size)?;
 
     let channels = match (colour, &palette) {
         (ColorType::Gray(bits), Some(palette)) => {
@@ -88,21 +88,23 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Raster, DecodeError> {
             .and_then(|profile| profile.into_u8_vec().ok()),
         orientation: orientation(tags.get_tag_u32(Tag::Orientation).unwrap_or(1)),
         shot: has_exif.then(|| camera::read(bytes)?.1).flatten(),
+        guessed_bits,
         ..Raster::new(size, channels, samples)
     })
 }
 
-/// Interleaved samples from 0 to 255, whatever their depth and layout in the file.
+/// Interleaved samples from 0 to 255, whatever their depth and layout in the file, and any depth
+/// that had to be guessed.
 fn read_samples(
     reader: &mut Reader,
     colour: ColorType,
     size: (u32, u32),
-) -> Result<Vec<u8>, DecodeError> {
+) -> Result<(Vec<u8>, Option<u32>), DecodeError> {
     let (channels, bits) = (usize::from(colour.num_samples()), colour.bit_depth());
     let pixels = size.0 as usize * size.1 as usize;
     let mut stored = DecodingResult::U8(Vec::new());
     let planes = reader.read_image_to_buffer(&mut stored)?.planes;
-    Ok(match stored {
+    let samples = match stored {
         DecodingResult::U8(samples) if bits == 8 => interleave(samples, planes, channels, pixels)?,
         DecodingResult::U8(packed) if channels == 1 && 8 % bits == 0 => {
             unpack(&packed, bits, size.0 as usize)
@@ -118,11 +120,8 @@ fn read_samples(
                 .filter(|&most| most >= 255 && (u32::from(most) + 1).is_power_of_two());
             let is_cmyk = matches!(colour, ColorType::CMYK(_));
             let white = white.or(is_cmyk.then_some(u16::MAX));
-            narrow(
-                &interleave(samples, planes, channels, pixels)?,
-                channels,
-                white,
-            )
+            let samples = interleave(samples, planes, channels, pixels)?;
+            return Ok(narrow(&samples, channels, white));
         }
         DecodingResult::F32(samples) if samples.iter().all(|&sample| sample <= 2.0) => {
             let samples = samples
@@ -136,7 +135,8 @@ fn read_samples(
                 "its samples are {colour:?}"
             )));
         }
-    })
+    };
+    Ok((samples, None))
 }
 
 fn interleave<T: Copy>(

@@ -142,6 +142,23 @@ fn depth_comes_from_the_tag_and_else_from_the_range() {
 }
 
 #[test]
+fn frames_read_at_a_lower_depth_than_others_are_named() {
+    let shelf = Shelf::with(&[]);
+    let notes = |name: &str, levels: u32| {
+        shelf.write(
+            name,
+            png(ImageBuffer::from_fn(levels, 1, |x, _| {
+                image::Luma([x as u16])
+            })),
+        );
+        shelf.read().notes.join(" ")
+    };
+    notes("a/bright.png", 4000);
+    assert!(!notes("a/dim.png", 1500).contains("bits"));
+    assert_says(&notes("a/extinct.png", 900), &["12 bits", "extinct.png"]);
+}
+
+#[test]
 fn a_truncated_file_is_never_filled_in() {
     let large = rock(1, (200, 150));
     let drawn = [
@@ -159,6 +176,25 @@ fn a_truncated_file_is_never_filled_in() {
             match outcome {
                 Err(error) => assert!(error.to_string().contains("truncated"), "{name}: {error}"),
                 Ok(pixels) => panic!("{name} gave {:?} pixels", pixels.dimensions()),
+            }
+        }
+    }
+}
+
+#[test]
+fn a_jpeg_may_lack_its_end_marker_but_no_pixel() {
+    let mut files = fixtures("lossy");
+    files.retain(|(_, bytes)| bytes.starts_with(&[0xff, 0xd8]));
+    files.push((
+        "drawn".into(),
+        encode(&rock(1, (40, 24)), ImageFormat::Jpeg),
+    ));
+    for (name, bytes) in files {
+        let whole = pixels(&bytes);
+        for missing in 1..bytes.len().min(600) {
+            match Photo::decode(&bytes[..bytes.len() - missing], u32::MAX) {
+                Ok(photo) => assert!(photo.pixels == whole, "{name} less {missing} bytes"),
+                Err(error) => assert!(missing > 2, "{name} less {missing} bytes: {error}"),
             }
         }
     }

@@ -4,7 +4,7 @@ use lithoscope_photos::{
     Collection, CollectionSettings, Error, Light, OUTPUT_MARK, Part, PhotoCache, find_photos,
 };
 
-use crate::support::{Shelf, assert_says, class_of, entry, file_names, level};
+use crate::support::{Shelf, assert_says, class_of, entry, expand, file_names, level};
 
 #[test]
 fn litter_and_our_own_output_are_never_photos() {
@@ -12,7 +12,9 @@ fn litter_and_our_own_output_are_never_photos() {
         "granite/{a.JPG,no-extension,._a.JPG,Thumbs.db,.hidden.jpg,.ipynb_checkpoints/a.jpg}",
         "{__MACOSX/granite,.git,run/figures,why}/b.jpg",
     ]);
-    shelf.write("run/model.safetensors", "");
+    for file in expand("{run,granite}/{model.safetensors,report.html}") {
+        shelf.write(&file, "");
+    }
     shelf.write(&format!("why/{OUTPUT_MARK}"), "");
     shelf.write(
         "granite/BM-notes.txt",
@@ -101,6 +103,47 @@ fn folders_below_the_level_are_specimens() {
         collection.specimens[entry(&collection, "granite/outcrop3/closer/b.jpg").specimen],
         "granite/outcrop3"
     );
+}
+
+#[test]
+fn small_numbered_folders_within_classes_are_specimens_with_no_flag() {
+    let sizes = |patterns: &[&str], settings| {
+        let collection = Shelf::with(patterns).read_with(settings);
+        (collection.classes.len(), collection.specimens.len())
+    };
+    for (patterns, expected) in [
+        (
+            &[
+                "granite/KM{1..3}/IMG_{1,2}.jpg",
+                "tuff/KM{3..5}/IMG_{1,2}.jpg",
+            ][..],
+            (2, 5),
+        ),
+        (&["{granite,tuff}/outcrop{1..3}/{a,closer/b}.jpg"], (2, 6)),
+        (&["{granite,tuff}/{1..3}_{PPL,XPL}/1.jpg"], (2, 6)),
+        (
+            &[
+                "{train,test}/igneous/{granite,tuff}/KM{1,2}/1.jpg",
+                "train/other/coal/1.jpg",
+            ],
+            (3, 5),
+        ),
+        (&["{marine,fluvial}/Facies {1..3}/1.jpg"], (6, 6)),
+        (
+            &["{变质岩/变1糜棱岩,变质岩/变2板岩,沉积岩/沉1砾岩,沉积岩/沉2砂岩}/1.jpg"],
+            (4, 4),
+        ),
+        (&["images/{0..4}/1.jpg"], (5, 5)),
+    ] {
+        assert_eq!(
+            sizes(patterns, Default::default()),
+            expected,
+            "{patterns:?}"
+        );
+    }
+    let layout = ["{igneous/granite,igneous/tuff,other/coal}/KM{1..3}/1.jpg"];
+    assert_eq!(sizes(&layout, level("family")), (2, 9));
+    assert_eq!(sizes(&layout, level("3")), (9, 9));
 }
 
 #[test]

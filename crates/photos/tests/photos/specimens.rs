@@ -4,9 +4,9 @@ use exif::experimental::Writer;
 use exif::{Field, In, Tag, Value};
 use image::ImageEncoder;
 use image::codecs::jpeg::JpegEncoder;
-use lithoscope_photos::Light;
+use lithoscope_photos::{Light, group_photos};
 
-use crate::support::{Shelf, assert_says, entry, level, rock, specimen};
+use crate::support::{Shelf, assert_says, entry, expand, level, rock, specimen};
 
 #[track_caller]
 fn assert_specimens(cases: &[(&[&str], usize)]) {
@@ -92,6 +92,80 @@ fn the_parts_of_a_name_that_describe_the_frame_are_dropped() {
 }
 
 #[test]
+fn names_that_share_a_code_are_one_specimen_whatever_else_they_say() {
+    for name in [
+        "KM#_{PPL,XPL,XPL_gypsum,lambda}",
+        "KM#{,_crop,_aug1}",
+        "{PP,XP}_KM#",
+        "KM#_{garnet,matrix}_{PPL,XPL}",
+        "KM#_area{1,2}_{1,2}",
+        "#_area{1,2}_{1,2}",
+        "KM#_r{0,1}_c{0,1}",
+        "KM#_{4x,10x}{PPL,XPL}",
+        "KM#_{500um,200µm,1mm}",
+        "KM#_Image00{1,2}_ch00",
+        "KM#_20240312_{101500,101612}",
+        "KM#{+,-}",
+        "IMG_041{2,3}_KM#",
+        "21KM-#_{garnet,matrix}",
+        "KM#_{1..45}",
+        "{PP,XP}/KM#",
+        "KM# {garnet with inclusions,matrix,2 micas}",
+        "21-KM-#_{garnet,matrix}_{PPL,XPL}",
+        "2024_KM#_area{1,2}_{1,2}",
+        "2024-03-11_KM#_{garnet,matrix}",
+        "BH1_#_{garnet,matrix}",
+        "BH1_120#.50_{garnet,matrix}",
+    ] {
+        let [a, b] = [("a", "{1..3}"), ("b", "{4..6}")]
+            .map(|(class, numbers)| format!("{class}/{}.jpg", name.replace('#', numbers)));
+        assert_specimens(&[(&[&a, &b], 6)]);
+    }
+    assert_specimens(&[
+        (
+            &["a/{1,2}_KM1.jpg", "a/{3,4}_KM2.jpg", "a/{5,6}_KM3.jpg"],
+            3,
+        ),
+        (
+            &[
+                "a/KM1_{1..60}.jpg",
+                "a/KM{2,3}_{1,2}.jpg",
+                "b/KM{4..6}_{1,2}.jpg",
+            ],
+            6,
+        ),
+        (
+            &["a/KM{1,2}_r{0,1}_c{0,1}.jpg", "b/KM{3,4}_r{0,1}_c{0,1}.jpg"],
+            4,
+        ),
+        (
+            &["a/KM{1,2}_{garnet,matrix}.jpg", "b/KM{3,4}_{vein,rim}.jpg"],
+            4,
+        ),
+    ]);
+}
+
+#[test]
+fn light_is_read_before_a_code_after_a_magnification_and_from_paired_folders() {
+    let collection = Shelf::with(&["a/{XP_KM1,KM2_4xXPL,XP/KM3,PP/KM3}.jpg", "CL/KM4.jpg"]).read();
+    assert_eq!(collection.classes, ["a", "CL"]);
+    for name in ["XP_KM1.jpg", "KM2_4xXPL.jpg", "XP/KM3.jpg"] {
+        assert_eq!(entry(&collection, name).light, Some(Light::CrossPolarised));
+    }
+}
+
+#[test]
+fn the_clock_in_a_name_groups_nothing() {
+    assert_specimens(&[
+        (&["a/2024-03-11 10.0{0..3}.{10,50}.jpg"], 8),
+        (
+            &["a/WhatsApp Image 2024-03-1{1..4} at 10.00.{10,50}.jpg"],
+            8,
+        ),
+    ]);
+}
+
+#[test]
 fn a_running_number_is_no_frame_counter() {
     assert_specimens(&[
         (
@@ -134,7 +208,15 @@ fn names_join_across_classes_unless_each_class_numbers_afresh() {
         (&["a/TS{1..4}_{1,2}.jpg", "b/TS{4..7}_{3,4}.jpg"], 7),
         (&["{a,b}/TS{1..4}_{1,2}.jpg"], 8),
         (&["a/{1..4}_{1,2}.jpg", "b/{4..7}_{3,4}.jpg"], 8),
-        (&["{train,test}/a/TS{1..4}_{1,2}.jpg"], 8),
+        (&["{train,test}/tuff/tuff_{1..4}_{1,2}.jpg"], 8),
+        (&["{train,test}/a/TS{1..4}_{1,2}.jpg"], 4),
+        (
+            &[
+                "{train,test}/a/KM{1..4}_PPL.jpg",
+                "{train,test}/b/KM{5..8}.jpg",
+            ],
+            8,
+        ),
         (&["train/a/TS{1..4}_{1,2}.jpg", "test/a/TS{1..4}_3.jpg"], 4),
     ]);
 }
@@ -199,6 +281,36 @@ fn the_flag_overrides_the_clues() {
         &shelf.refusal(specimen("(")),
         &["--specimen '('", "unclosed group"],
     );
+}
+
+#[test]
+fn photos_without_labels_are_joined_only_on_clear_grounds() {
+    for (pattern, expected) in [
+        (
+            "new/sample_{1..3}_{10X,2.5X}_PP_{1,S}",
+            &["sample_1", "sample_2", "sample_3"][..],
+        ),
+        ("new/sample_7_{10X,2.5X}_PP_{2,S}", &["sample_7"]),
+        ("new/变1糜棱岩1-{1..8}", &["变1糜棱岩1"]),
+        ("new/{PP,XP}/KM7", &["KM7"]),
+        ("{S12,S13}/{ppl,xpl}", &["S12", "S13"]),
+        ("S12/{ppl,xpl}", &["S12"]),
+        ("{a,b}/KM7_{PPL,XPL}", &["a/KM7", "b/KM7"]),
+        ("BH1_{23,24}_{PPL,XPL}", &["BH1_23", "BH1_24"]),
+        ("BH1_{23,24}", &["BH1_23", "BH1_24"]),
+        ("KM{1,2}", &["KM1", "KM2"]),
+        ("S12/IMG_000{1,2}", &["IMG_0001", "IMG_0002"]),
+    ] {
+        let files = expand(&format!("{pattern}.jpg"));
+        let files: Vec<_> = files.into_iter().map(Into::into).collect();
+        let grouping = group_photos(&files, None).unwrap();
+        let (names, sets): (Vec<_>, Vec<_>) = grouping.specimens.into_iter().unzip();
+        assert_eq!(names, expected, "{pattern}");
+        assert_eq!(sets.concat(), Vec::from_iter(0..files.len()), "{pattern}");
+    }
+    let files = ["a/x1.jpg", "b/y1.jpg", "b/z.jpg"].map(Into::into);
+    let count = |flag| group_photos(&files, Some(flag)).unwrap().specimens.len();
+    assert_eq!([r"\d", "none"].map(count), [2, 3]);
 }
 
 /// Saves shots, each at its second after noon and, if given, its metres north of a point.

@@ -122,6 +122,77 @@ fn other_columns_give_family_specimen_part_light_and_magnification() {
 }
 
 #[test]
+fn a_row_fits_the_name_that_spells_its_numbers() {
+    let table = "Sample,Rock name\nKM-1,Tuff\nKM-1-2,Coal\n";
+    assert_eq!(
+        labels(&read(&["KM-1{-2_1,_2}.jpg"], table)),
+        ["Coal", "Tuff"]
+    );
+    assert_eq!(
+        labels(&read(&["KM_1_{2_PPL,PPL}.jpg"], table)),
+        ["Coal", "Tuff"]
+    );
+    let depths = ["1203.{05,5}_PPL.jpg"];
+    assert_eq!(
+        labels(&read(
+            &depths,
+            "Sample,Rock name\n1203.5,Tuff\n1203.05,Coal\n"
+        )),
+        ["Coal", "Tuff"]
+    );
+    let collection = read(&depths, "Sample,Rock name\n1203.5,Tuff\n");
+    assert_eq!(
+        file_names(&collection.unlabelled),
+        ["1203.05_PPL.jpg"].into()
+    );
+}
+
+#[test]
+fn specimens_are_joined_by_every_column_that_names_them() {
+    for table in [
+        "File,Section,Sample,Rock\na,T1,K1,Tuff\nb,T2,K1,Tuff\nc,T3,K2,Coal\nd,T3,,Coal\n",
+        "File,Section,Sample,Rock\na,A,K1,Tuff\nb,B,K1,Tuff\nc,A,K2,Coal\nd,B,K2,Coal\n",
+        "File,Hand sample,Rock\na,K1,Tuff\nb,K1,Tuff\nc,K2,Coal\nd,K2,Coal\n",
+        "File,Field no.,Rock\na,K1,Tuff\nb,,Tuff\nc,K2,Coal\nd,,Coal\n",
+        "File,Sample,Rock\na,K1,Tuff\nb,\"\"\"\",Ditto\nc,K2,Coal\nd,〃,do.\n",
+    ] {
+        assert_eq!(
+            read(&["{a,b,c,d}.jpg"], table).specimens,
+            ["K1", "K2"],
+            "{table}"
+        );
+    }
+}
+
+#[test]
+fn a_specimen_named_after_its_one_photo_groups_nothing() {
+    let table = "file,specimen,label\na,a,Tuff\nb,a,Tuff\nc,c,Coal\nd,Coal/d,Coal\ne,e,Coal\n";
+    let collection = read(&["{a,b,c,d,e}.jpg"], table);
+    assert_eq!((collection.specimens.len(), collection.grouped), (4, false));
+}
+
+#[test]
+fn the_first_row_may_be_data_and_a_label_may_be_guarded() {
+    let collection = read(
+        &["KM-{1..3}_{PPL,XPL}.jpg"],
+        "KM-1,'-2mm\nKM-2,Coal\nKM-3,Coal\n",
+    );
+    assert_eq!(class_of(&collection, "KM-1_PPL.jpg"), "-2mm");
+}
+
+#[test]
+fn rows_are_numbered_as_a_spreadsheet_shows_them() {
+    assert_says(
+        &refusal(&["a.jpg"], b"file,label\r\na.jpg,Gr\xe8s\r\n"),
+        &["row 2"],
+    );
+    assert_says(
+        &refusal(&["a.jpg"], b"file,label\r\n\r\na.jpg,Gr\xe8s\r\n"),
+        &["row 3"],
+    );
+}
+
+#[test]
 fn a_row_labels_only_the_photo_in_its_own_folder() {
     let collection = read(
         &["{train,test}/{1,2}.jpg"],

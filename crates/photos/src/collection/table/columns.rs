@@ -49,6 +49,10 @@ impl Role {
             "part" | "split" | "set" | "subset" | "partition" => Self::Part,
             "light" | "illumination" | "polarisation" | "polarization" | "nicols" => Self::Light,
             "magnification" | "objective" | "mag" => Self::Magnification,
+            "fieldno" | "fieldnumber" | "fieldid" | "samplelabel" | "specimenlabel" => {
+                Self::Specimen
+            }
+            _ if word.ends_with("sample") || word.ends_with("specimen") => Self::Specimen,
             _ => return None,
         })
     }
@@ -123,7 +127,11 @@ impl Table {
     }
 
     pub fn column(&self, role: Role) -> Option<usize> {
-        columns_with(&self.headings, Some(role)).first().copied()
+        self.columns(role).first().copied()
+    }
+
+    pub fn columns(&self, role: Role) -> Vec<usize> {
+        columns_with(&self.headings, Some(role))
     }
 
     /// The column that holds the most detailed labels, if it is clear which that is.
@@ -220,6 +228,7 @@ fn split_heading(mut rows: Vec<Row>, photos: &Photos) -> Result<(Vec<String>, Ve
         .filter(|(_, row)| row.filled().count() > 1);
     let heading = candidates
         .min_by_key(|(_, row)| std::cmp::Reverse(merit(row)))
+        .filter(|(_, row)| merit(row).0 > 0 || !row.filled().any(|cell| photos.has_specimen(cell)))
         .map(|(at, _)| at);
     let mut headings = heading
         .and_then(|at| rows.drain(..=at).next_back())
@@ -227,6 +236,7 @@ fn split_heading(mut rows: Vec<Row>, photos: &Photos) -> Result<(Vec<String>, Ve
         .unwrap_or_default();
     // Tables pasted one below another repeat their headings.
     rows.retain(|row| row.cells != headings);
+    repeat_dittos(&mut rows);
 
     let used = |cells: &[String]| {
         cells
@@ -261,4 +271,33 @@ fn split_heading(mut rows: Vec<Row>, photos: &Photos) -> Result<(Vec<String>, Ve
         *heading = format!("column {number}");
     }
     Ok((headings, rows))
+}
+
+/// Replaces each ditto mark by the cell above it.
+fn repeat_dittos(rows: &mut [Row]) {
+    const DITTOS: [&str; 15] = [
+        "\"",
+        "''",
+        "”",
+        "“",
+        "„",
+        "〃",
+        "-\"-",
+        "↑",
+        "ditto",
+        "do",
+        "idem",
+        "same",
+        "asabove",
+        "sameasabove",
+        "同上",
+    ];
+    for below in 1..rows.len() {
+        for column in 0..rows[below].cells.len() {
+            let cell = rows[below].cell(column);
+            if cell.len() <= 16 && DITTOS.contains(&fold(cell).as_str()) {
+                rows[below].cells[column] = rows[below - 1].cell(column).to_owned();
+            }
+        }
+    }
 }

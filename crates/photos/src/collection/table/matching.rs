@@ -82,6 +82,15 @@ impl<'a> Photos<'a> {
             .is_some_and(|name| self.file_names.contains(name))
     }
 
+    pub fn has_specimen(&self, cell: &str) -> bool {
+        let key = specimen_key(cell);
+        key.contains(char::is_numeric)
+            && self
+                .aliases
+                .iter()
+                .any(|photo| photo.folders.contains(&key) || photo.parts_of_name.contains(&key))
+    }
+
     /// Reads the cells as files if they or their heading say so, and else as specimens.
     pub fn match_cells(&self, cells: &[&str], is_file_column: bool) -> Matches {
         let files = Matches {
@@ -115,15 +124,27 @@ impl<'a> Photos<'a> {
                 .aliases
                 .iter()
                 .any(|photo| photo.folders.first() != self.aliases[0].folders.first());
-        let rows_of = |photo: &Aliases| {
-            let by_name = first(&photo.parts_of_name).filter(|_| !only_folders);
-            by_name
-                .or(first(&photo.folders))
-                .cloned()
-                .unwrap_or_default()
+        let cells: Vec<Vec<Token>> = cells.iter().map(|cell| specimen_tokens(cell)).collect();
+        let in_names: HashSet<char> = self
+            .aliases
+            .iter()
+            .flat_map(|photo| photo.stem.chars())
+            .collect();
+        let rows_of = |(photo, place): (&Aliases, &Place)| {
+            let path = name::tokens(&place.relative());
+            let best = |keys: &[String]| {
+                let fitting = keys.iter().filter_map(|key| {
+                    let mut rows = rows.get(key)?.clone();
+                    rows.retain(|&row| has_decimals(&path, &cells[row]));
+                    (!rows.is_empty()).then_some(rows)
+                });
+                fitting.min_by_key(|rows| !has_links(&path, &cells[rows[0]], &in_names))
+            };
+            let by_name = best(&photo.parts_of_name).filter(|_| !only_folders);
+            by_name.or_else(|| best(&photo.folders)).unwrap_or_default()
         };
         Matches {
-            rows: self.aliases.iter().map(rows_of).collect(),
+            rows: self.aliases.iter().zip(self.places).map(rows_of).collect(),
             names_files: false,
         }
     }
@@ -196,8 +217,40 @@ fn split_path(path: &str) -> Vec<String> {
 }
 
 /// Spreadsheets write specimen 023 as 23 or as 23.0.
-pub(super) fn specimen_key(cell: &str) -> String {
-    name::key(&name::tokens(cell.strip_suffix(".0").unwrap_or(cell)))
+fn specimen_tokens(cell: &str) -> Vec<Token> {
+    name::tokens(cell.strip_suffix(".0").unwrap_or(cell))
+}
+
+fn specimen_key(cell: &str) -> String {
+    name::key(&specimen_tokens(cell))
+}
+
+/// Whether a path has a cell's decimals digit for digit: 1203.05 is not 1203.5.
+fn has_decimals(path: &[Token], cell: &[Token]) -> bool {
+    let mut decimals = cell
+        .windows(2)
+        .filter(|pair| pair[1].is_fraction_of(&pair[0]));
+    decimals.all(|pair| spellings(path, pair).any(|(_, digits)| digits == pair[1].spelling().1))
+}
+
+/// Whether a path links a cell's numbers as the cell does: `KM-1_2` is a frame of `KM-1` sooner
+/// than `KM-1-2`. A separator that no name uses has been replaced throughout, and tells nothing.
+fn has_links(path: &[Token], cell: &[Token], in_names: &HashSet<char>) -> bool {
+    let mut numbers = cell
+        .windows(2)
+        .filter(|pair| pair.iter().all(Token::is_number));
+    numbers.all(|pair| {
+        let link = pair[1].spelling().0;
+        !link.chars().all(|c| in_names.contains(&c))
+            || spellings(path, pair).any(|(found, _)| found == link)
+    })
+}
+
+/// How a path spells the second of two tokens, wherever it has them both.
+fn spellings<'a>(path: &'a [Token], pair: &'a [Token]) -> impl Iterator<Item = (&'a str, &'a str)> {
+    path.windows(2)
+        .filter(|found| found[0].text == pair[0].text && found[1].text == pair[1].text)
+        .map(|found| found[1].spelling())
 }
 
 /// The starts of a name that reach into its frame's words, longest first: `KM1 top` may have a row.

@@ -2,6 +2,7 @@
 
 mod columns;
 mod matching;
+mod samples;
 mod sheet;
 
 use std::collections::{BTreeMap, HashMap};
@@ -53,10 +54,21 @@ pub(super) fn label(
         } else {
             ""
         };
-        open(&file, &Photos::new(&places, rule))
-            .map_err(|problem| problem + way_out)
-            .and_then(|table| apply(&table, &file, places, settings.level.as_deref(), listing))
-            .map_err(|problem| Error::Table { file, problem })?;
+        let unusable = |problem| Error::Table {
+            file: file.clone(),
+            problem,
+        };
+        let table = open(&file, &Photos::new(&places, rule))
+            .map_err(|problem| unusable(problem + way_out))?;
+        let columns = Columns::new(&table, settings.level.as_deref());
+        let columns = columns.map_err(|problem| match settings.level.clone() {
+            Some(level) => Error::Level {
+                level,
+                problem: unusable(problem).to_string(),
+            },
+            None => unusable(problem),
+        })?;
+        apply(&table, &columns, &file, places, listing).map_err(unusable)?;
     }
     Ok(without_table)
 }
@@ -148,7 +160,6 @@ struct Columns {
     learnt: usize,
     finest: usize,
     family: Option<usize>,
-    specimen: Option<usize>,
     part: Option<usize>,
     light: Option<usize>,
     magnification: Option<usize>,
@@ -158,7 +169,6 @@ impl Columns {
     fn new(table: &Table, level: Option<&str>) -> Result<Self, String> {
         let learnt = table.learnt_column(level)?;
         let finest = table.label_column().unwrap_or(learnt);
-        let key_if_specimen = (!table.matches.names_files).then_some(table.key);
         // A "Set" column may as well count field seasons.
         let holds_parts = |&column: &usize| {
             let cells = table.rows.iter().filter_map(|row| value(row, Some(column)));
@@ -170,16 +180,13 @@ impl Columns {
             family: table
                 .column(Role::Family)
                 .filter(|&family| learnt == finest && family != learnt),
-            specimen: key_if_specimen.or(table
-                .column(Role::Specimen)
-                .filter(|&column| column != table.key)),
             part: table.column(Role::Part).filter(holds_parts),
             light: table.column(Role::Light),
             magnification: table.column(Role::Magnification),
         })
     }
 
-    fn listed(&self, row: &Row, label: &str, mut place: Place) -> Listed {
+    fn listed(&self, row: &Row, label: &str, sample: Option<&str>, mut place: Place) -> Listed {
         let magnification = value(row, self.magnification);
         let frame = Frame {
             light: value(row, self.light).and_then(|light| Name::new(light).frame.light),
@@ -200,7 +207,7 @@ impl Columns {
                 family: value(row, self.family).unwrap_or("").to_owned(),
             },
             finest: fold(row.cell(self.finest)),
-            specimen: value(row, self.specimen).map(specimen),
+            specimen: sample.map(specimen),
         }
     }
 }
@@ -212,16 +219,17 @@ fn value(row: &Row, column: Option<usize>) -> Option<&str> {
 
 fn apply(
     table: &Table,
+    columns: &Columns,
     file: &Path,
     places: Vec<Place>,
-    level: Option<&str>,
     listing: &mut Listing,
 ) -> Result<(), String> {
-    let columns = Columns::new(table, level)?;
-    check_encoding(table, &columns)?;
+    check_encoding(table, columns)?;
     check_one_photo_per_row(table, &places)?;
+    let samples = samples::of_rows(table, columns.finest);
     let labelled_before = listing.photos.len();
     for (place, rows) in places.into_iter().zip(&table.matches.rows) {
+        let sample = rows.iter().find_map(|&row| samples[row]);
         let rows = rows.iter().map(|&row| &table.rows[row]);
         let mut labels = rows.filter_map(|row| Some((row, value(row, Some(columns.learnt))?)));
         let Some((row, label)) = labels.next() else {
@@ -236,7 +244,9 @@ fn apply(
                 place.relative()
             ));
         }
-        listing.photos.push(columns.listed(row, label, place));
+        listing
+            .photos
+            .push(columns.listed(row, label, sample, place));
     }
     let [key, learnt] = [table.key, columns.learnt].map(|column| &table.headings[column]);
     if listing.photos.len() == labelled_before {
@@ -257,7 +267,7 @@ fn check_encoding(table: &Table, columns: &Columns) -> Result<(), String> {
         Some(table.key),
         Some(columns.learnt),
         columns.family,
-        columns.specimen,
+        table.column(Role::Specimen),
     ];
     let mut cells = table.rows.iter().flat_map(|row| {
         used.into_iter()

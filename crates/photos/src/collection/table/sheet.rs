@@ -93,11 +93,24 @@ fn rows(range: &Range<Data>, merged: &[calamine::Dimensions]) -> Vec<Row> {
     rows
 }
 
+/// Drops the apostrophe that keeps a spreadsheet from taking `-2mm` for a formula.
+fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'')
+        .filter(|rest| rest.starts_with(['=', '+', '-', '@']))
+        .unwrap_or(cell)
+}
+
 /// Splits at the separator that brings out the most known headings, or else the most rows.
 fn delimited(text: &str) -> Sheet {
     const SAMPLE: usize = 50;
     // A space after the separator would hide the quotes of the next cell from the reader.
     let text = text.replace(", \"", ",\"").replace("; \"", ";\"");
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    // The reader places a record before the empty lines that lead up to it.
+    let line = |position: &csv::Position| {
+        let rest = text.as_bytes().iter().skip(position.byte() as usize);
+        position.line() + rest.take_while(|&&byte| byte == b'\n').count() as u64
+    };
     let split = |separator: u8| {
         let mut reader = csv::ReaderBuilder::new();
         reader
@@ -110,8 +123,8 @@ fn delimited(text: &str) -> Sheet {
             .into_records()
             .flatten()
             .map(|record| Row {
-                number: record.position().map_or(0, csv::Position::line),
-                cells: record.iter().map(tidy).collect(),
+                number: record.position().map_or(0, line),
+                cells: record.iter().map(unguarded).map(tidy).collect(),
             })
     };
     let merit = |separator: &u8| {
