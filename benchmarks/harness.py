@@ -31,6 +31,9 @@ class Finished:
     def json(self) -> Any:
         return json.loads(self.output)
 
+    def json_lines(self) -> list[Any]:
+        return [json.loads(line) for line in self.output.splitlines()]
+
 
 def run(command: Sequence[object], environment: Mapping[str, str] | None = None) -> Finished:
     """Runs a command to its end, and shows its standard error only if it fails."""

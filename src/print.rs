@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use comfy_table::{CellAlignment, Table, presets};
 use lithoscope_jobs::words::{counted, percent, score};
-use lithoscope_jobs::{Scores, Sheet, Verdict};
+use lithoscope_jobs::{Scores, Sheet, Verdict, trust};
 use serde::Serialize;
 
 pub struct Printer {
@@ -91,6 +91,12 @@ pub fn scores(scores: &Scores) -> String {
             percent(views.accuracy)
         ));
     }
+    if let Some(level) = scores.levels.get("family") {
+        let share = percent(level.photos.accuracy);
+        lines.push(format!("It puts {share} of photos in the right family."));
+    }
     lines.extend(verdict.cautions);
+    let unfamiliar = scores.unfamiliar.as_ref().map_or(0, |flagged| flagged.count);
+    lines.extend(trust::unfamiliar_caution(unfamiliar, evaluation.photos.count));
     lines.join("\n")
 }

@@ -70,6 +70,7 @@ fn new_bar(stage: Stage, done: u64, total: u64) -> ProgressBar {
         Stage::Reading => "Reading photos",
         Stage::Downloading => "Downloading weights",
         Stage::Training => "Training",
+        Stage::Describing => "Computing features",
         Stage::Predicting => "Identifying",
         Stage::Explaining => "Explaining",
     };

@@ -8,7 +8,7 @@ use lithoscope_jobs::{
 use crate::flags::{CollectionFlags, NetworkFlags};
 use crate::{Result, Terminal, print};
 
-const RECIPE_HEADING: &str = "Recipe (each flag overrides one key; the defaults are fine-tune's)";
+const RECIPE_HEADING: &str = "Recipe (each flag overrides one key)";
 
 /// Train a classifier on labelled photos, test it on held-out specimens, and write a report
 #[derive(clap::Args)]
@@ -23,14 +23,15 @@ pub struct Train {
 #[derive(clap::Args)]
 #[command(next_help_heading = RECIPE_HEADING)]
 struct Choices {
-    /// efficientnet-b0 to -b7, resnet-18, vgg-16, googlenet, mobilenet-v2 or shufflenet-v2
-    /// [default: efficientnet-b0]
+    /// Frozen: dinov2-small or dinov2-base. Fine-tuned: efficientnet-b0 to -b7, resnet-18, vgg-16,
+    /// googlenet, mobilenet-v2 or shufflenet-v2 [default: dinov2-small, or efficientnet-b0 with a
+    /// flag that only fine-tuning reads]
     #[arg(long)]
     arch: Option<Architecture>,
-    /// adamw, adam, sgd or rmsprop [default: adamw]
+    /// In fine-tuning: adamw, adam, sgd or rmsprop [default: adamw]
     #[arg(long)]
     optimizer: Option<Optimizer>,
-    /// cosine, lambda (linear) or constant [default: cosine]
+    /// In fine-tuning: cosine, lambda (linear) or constant [default: cosine]
     #[arg(long)]
     schedule: Option<Schedule>,
     /// Decides the split and every random draw [default: 0]
@@ -53,7 +54,7 @@ pub struct TrainFlags {
     /// Go on with the unfinished training in that folder, or fail if anything has changed
     #[arg(long)]
     resume: bool,
-    /// Train for as many epochs as fit in this time, such as 90s, 20m or 2h
+    /// Fine-tune for as many epochs as fit in this time, such as 90s, 20m or 2h
     #[arg(long, conflicts_with = "epochs", value_parser = humantime::parse_duration)]
     time: Option<Duration>,
     #[command(flatten)]
@@ -67,7 +68,7 @@ pub struct TrainFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = RECIPE_HEADING)]
 struct RecipeFlags {
-    /// A built-in recipe (fine-tune, efficientnet-tiles, vgg16-rmsprop, demo) or a TOML file [default: fine-tune]
+    /// A built-in recipe (default, thorough, fine-tune, efficientnet-tiles, vgg16-rmsprop, demo) or a TOML file
     #[arg(long, value_name = "NAME|FILE")]
     recipe: Option<PathBuf>,
     /// Start from a safetensors or .pth file, or from random weights [default: pretrained, downloaded once]
@@ -80,19 +81,20 @@ struct RecipeFlags {
     /// the whole photo and its four quarters]
     #[arg(long, value_name = "N")]
     tiles: Option<Tiling>,
-    /// The shares of train, validation and test; 1:0:0 trains on everything [default: 8:1:1]
+    /// The shares of train, validation and test; 1:0:0 trains on everything [default: folds
+    /// for a frozen network, else 8:1:1]
     #[arg(long, value_name = "A:B:C")]
     split: Option<Ratios>,
-    /// Cross-validate by specimen in K folds, then train on everything
+    /// Cross-validate by specimen in K folds, then train on everything [default: 5 for a frozen network]
     #[arg(long, value_name = "K", conflicts_with = "split")]
     folds: Option<usize>,
-    /// Passes over the training part [default: 30]
+    /// In fine-tuning: passes over the training part [default: 30]
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
-    /// The most views in one step [default: 32]
+    /// In fine-tuning: the most views in one step [default: 32]
     #[arg(long, value_name = "N")]
     batch: Option<usize>,
-    /// The learning rate, at its peak [default: 0.001]
+    /// In fine-tuning: the learning rate, at its peak [default: 0.001]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     lr: Option<f64>,
 }
@@ -107,8 +109,7 @@ impl RecipeFlags {
             epochs: self.epochs,
             batch: self.batch,
             lr: self.lr,
-            // A split that is asked for outranks a recipe's folds.
-            folds: self.folds.or(self.split.map(|_| 0)),
+            folds: self.folds,
             ..Overrides::default()
         };
         (self.recipe, overrides)

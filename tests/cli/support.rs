@@ -121,7 +121,8 @@ impl Desk {
             .current_dir(self.0.path());
         command
             .env("HF_HUB_OFFLINE", "1")
-            .env("HF_HUB_CACHE", self.path("hub"));
+            .env("HF_HUB_CACHE", self.path("hub"))
+            .env("LITHOSCOPE_CACHE", self.path("cache"));
         command
     }
 

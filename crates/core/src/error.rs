@@ -39,6 +39,8 @@ pub enum Error {
     Checkpoint { path: PathBuf, cause: io::Error },
     #[error("{0}")]
     Memory(String),
+    #[error("{} changed while it was being learned from; train again", .0.display())]
+    Changed(PathBuf),
     #[error("cancelled")]
     Cancelled,
     #[error(transparent)]

@@ -4,20 +4,26 @@
 //! predictions are scored by [`metrics`], and an [`explain::Explainer`] shows their evidence.
 
 mod atomic_file;
+mod calibration;
 pub mod comparison;
 mod error;
 pub mod explain;
+mod families;
+pub mod frozen;
 pub mod metrics;
 mod model;
 mod network_size;
 mod predict;
 mod recipe;
+mod references;
 pub mod train;
 
 pub use atomic_file::AtomicFile;
+pub use calibration::{Calibration, Trial};
 pub use error::{Error, Result};
+pub use families::Level;
 pub use lithoscope_network::{Architecture, Optimizer, Precision};
 pub use model::{Card, Model};
 pub use network_size::NetworkSize;
-pub use predict::{Prediction, Probabilities};
-pub use recipe::{Decay, Overrides, Recipe, Size, Start};
+pub use predict::{Prediction, Probabilities, Response};
+pub use recipe::{Decay, Folds, Overrides, Recipe, Size, Start};

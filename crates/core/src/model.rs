@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use lithoscope_network::graph::Normalization;
-use lithoscope_network::{Architecture, CpuExecutor, Executor, GraphSettings, Precision, Weights};
+use lithoscope_network::{Architecture, CpuExecutor, EMBEDDING, Executor, GraphSettings, Precision, Weights};
 use lithoscope_photos::{Fingerprint, ViewSettings};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::references::References;
+use crate::{Calibration, Error, Level, Result};
 
 /// Raised when an older Lithoscope would misread a new file.
 const FORMAT: u32 = 1;
@@ -16,6 +17,8 @@ const FORMAT: u32 = 1;
 pub struct Model {
     card: Card,
     executor: Box<dyn Executor>,
+    references: References,
+    precision: Precision,
 }
 
 /// What a model holds besides its weights. It has no date, time or path, so that equal trainings
@@ -25,8 +28,14 @@ pub struct Card {
     pub architecture: Architecture,
     /// In the order of the network's scores.
     pub classes: Vec<String>,
+    /// For each class, the levels above it, joined by `/`; empty where it has none.
+    pub families: Vec<String>,
     pub views: ViewSettings,
     pub normalization: Normalization,
+    /// Of a frozen network's head; 0 for a network that was fine-tuned.
+    pub landmarks: usize,
+    #[serde(flatten)]
+    pub calibration: Calibration,
     /// The layer that its heatmaps read by default.
     pub heatmap_layer: String,
     /// Whether it learned from photos drawn by a program.
@@ -43,10 +52,32 @@ struct Metadata<T> {
 }
 
 impl Card {
+    /// Of a network that has learned from nothing.
+    pub fn new(architecture: Architecture, classes: Vec<String>, views: ViewSettings) -> Self {
+        Self {
+            architecture,
+            families: vec![String::new(); classes.len()],
+            views,
+            normalization: architecture.settings(classes.len()).normalization,
+            landmarks: 0,
+            calibration: Calibration::default(),
+            heatmap_layer: architecture.evidence_layer().to_owned(),
+            synthetic: false,
+            fingerprints: Vec::new(),
+            classes,
+        }
+    }
+
+    /// The coarser ways to name its classes, coarsest first.
+    pub fn levels(&self) -> Vec<Level> {
+        Level::all(&self.classes, &self.families)
+    }
+
     pub(crate) fn graph_settings(&self) -> GraphSettings {
         GraphSettings {
             size: self.views.size as usize,
             normalization: self.normalization,
+            landmarks: self.landmarks,
             ..self.architecture.settings(self.classes.len())
         }
     }
@@ -63,17 +94,48 @@ impl Card {
                 "it is in format {format}, and this Lithoscope reads up to {FORMAT}; install a newer one"
             ));
         }
-        serde_json::from_str(&json).map_err(damaged)
+        let card: Self = serde_json::from_str(&json).map_err(damaged)?;
+        match card.families.len() == card.classes.len() {
+            true => Ok(card),
+            false => Err("its description is damaged (a class lacks its family)".to_owned()),
+        }
     }
 }
 
 impl Model {
     pub fn new(card: Card, weights: &Weights, precision: Precision) -> Result<Self> {
-        let graph = card.architecture.graph(&card.graph_settings())?;
+        let mut graph = card.architecture.graph(&card.graph_settings())?;
+        if let Some(temperature) = card.calibration.temperature {
+            graph = graph.with_temperature(temperature)?;
+        }
+        let channels = graph.shape_of(EMBEDDING)?.elements();
+        let references = match weights.tensors.get(References::NAME) {
+            None => References::default(),
+            Some(tensor) => References::from_tensor(tensor, channels).ok_or_else(|| {
+                lithoscope_network::Error::WrongWeights("the references are damaged".to_owned())
+            })?,
+        };
         Ok(Self {
             card,
             executor: Box::new(CpuExecutor::new(graph, weights, precision)?),
+            references,
+            precision,
         })
+    }
+
+    /// With this calibration in place of its own.
+    pub fn calibrated(self, calibration: Calibration) -> Result<Self> {
+        let (weights, precision) = (self.weights(), self.precision);
+        drop(self.executor);
+        let card = Card {
+            calibration,
+            ..self.card
+        };
+        Self::new(card, &weights, precision)
+    }
+
+    pub(crate) fn remembering(self, references: References) -> Self {
+        Self { references, ..self }
     }
 
     pub fn open(path: &Path, precision: Precision) -> Result<Self> {
@@ -94,11 +156,22 @@ impl Model {
             card: &self.card,
         };
         let json = serde_json::to_string(&metadata).expect("a card's values are JSON's");
-        Ok(self.executor.weights().to_safetensors(&json)?)
+        Ok(self.weights().to_safetensors(&json)?)
     }
 
     pub fn card(&self) -> &Card {
         &self.card
+    }
+
+    pub(crate) fn references(&self) -> &References {
+        &self.references
+    }
+
+    fn weights(&self) -> Weights {
+        let mut weights = self.executor.weights();
+        let references = self.references.to_tensor();
+        (weights.tensors).extend(references.map(|tensor| (References::NAME.to_owned(), tensor)));
+        weights
     }
 
     pub(crate) fn executor(&self) -> &dyn Executor {

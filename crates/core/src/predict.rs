@@ -2,15 +2,53 @@
 
 use std::path::Path;
 
-use lithoscope_network::{Executor, Request};
-use lithoscope_photos::{PhotoCache, Unreadable, View, ViewSettings};
+use lithoscope_network::{EMBEDDING, Executor, LOGITS, Request};
+use lithoscope_photos::{Photo, PhotoCache, Unreadable, View, ViewSettings};
 use rayon::prelude::*;
 
 use crate::metrics::mean_probabilities;
-use crate::{Error, Model, Result};
+use crate::{Error, Model, Result, references};
 
-/// A photo's probabilities, or why it has none.
-pub type Prediction = std::result::Result<Probabilities, Unreadable>;
+/// The response to a photo, or why there is none.
+pub type Prediction = std::result::Result<Response, Unreadable>;
+
+/// What a model makes of a photo.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Response {
+    /// For each class, the mean over the photo's views.
+    pub probabilities: Vec<f32>,
+    /// `[views, classes]`.
+    pub logits: Vec<f32>,
+    /// Of unit length.
+    pub embedding: Vec<f32>,
+    /// From the nearest training photo: one minus the cosine between their embeddings.
+    pub distance: f32,
+    /// Whether that is further than nearly all held-out photos lay.
+    pub unfamiliar: bool,
+}
+
+impl Response {
+    pub(crate) fn new(
+        logits: Vec<f32>,
+        classes: usize,
+        embedding: Vec<f32>,
+        distance: f32,
+        limit: Option<f32>,
+    ) -> Result<Self> {
+        Ok(Self {
+            probabilities: mean_softmax(logits.chunks(classes))?.photo,
+            logits,
+            embedding,
+            distance,
+            unfamiliar: limit.is_some_and(|limit| distance > limit),
+        })
+    }
+
+    /// The probabilities of each view.
+    pub fn views(&self) -> impl Iterator<Item = Vec<f32>> {
+        self.logits.chunks(self.probabilities.len()).map(softmax)
+    }
+}
 
 /// For each class.
 #[derive(Debug, Clone, PartialEq)]
@@ -43,10 +81,26 @@ impl Model {
     }
 
     fn predict_one(&self, file: &Path, cache: &PhotoCache) -> Result<Prediction> {
-        match cache.get(file).map(|photo| self.card().views.cut(&photo)) {
-            Ok(views) => Ok(Ok(probabilities(self.executor(), &[views])?.remove(0))),
+        match cache.get(file) {
+            Ok(photo) => self.respond(&photo).map(Ok),
             Err(unreadable) => Ok(Err(unreadable)),
         }
+    }
+
+    /// To a photo that was opened at the `photo_side` of the model's views.
+    pub fn respond(&self, photo: &Photo) -> Result<Response> {
+        let (card, views) = (self.card(), self.card().views.cut(photo));
+        let request = Request {
+            views: &pixels(&views),
+            values: &[LOGITS, EMBEDDING],
+            ..Request::default()
+        };
+        let mut values = self.executor().run(&request)?.values;
+        let features = &values[1].data;
+        let embedding = references::embedding(features, features.len() / views.len());
+        let distance = self.references().distance(&embedding);
+        let (logits, limit) = (values.swap_remove(0).data, card.calibration.limit);
+        Response::new(logits, card.classes.len(), embedding, distance, limit)
     }
 }
 

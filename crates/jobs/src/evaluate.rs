@@ -90,8 +90,8 @@ pub fn evaluate(settings: &EvaluateSettings, observer: Observer) -> Result<Evalu
     }
     omissions.push(HOW_KNOWN.to_owned());
 
-    let mut test = Test::new(&collection, &cache);
-    test.answer(&model, entries, observer)?;
+    let mut test = Test::new(&collection, &cache, model.card().views.tiles);
+    test.answer(&model, &entries, observer)?;
     let basis = [omissions, collection.notes.clone()].concat();
     let scores = test.scores(model.card(), basis, left_out);
     if let Some(folder) = &settings.output {

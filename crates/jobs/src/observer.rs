@@ -37,6 +37,8 @@ pub enum Stage {
     Downloading,
     /// Counted in steps.
     Training,
+    /// Counted in photos, as their features are computed.
+    Describing,
     Predicting,
     Explaining,
 }

@@ -19,6 +19,7 @@ pub(crate) const MODEL: &str = "model.safetensors";
 pub(crate) const REPORT: &str = "report.html";
 pub(crate) const METRICS: &str = "metrics.json";
 pub(crate) const PREDICTIONS: &str = "predictions.csv";
+pub(crate) const MISLABELLED: &str = "mislabelled.csv";
 const RECIPE: &str = "recipe.toml";
 const HISTORY: &str = "history.csv";
 const SPLIT: &str = "split.csv";
@@ -44,7 +45,7 @@ pub(crate) fn figure_path(folder: &Path, name: &str) -> PathBuf {
 
 /// What an evaluation writes, and a run too.
 pub(crate) fn score_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let files = [METRICS, PREDICTIONS, REPORT].map(|name| folder.join(name));
+    let files = [METRICS, PREDICTIONS, MISLABELLED, REPORT].map(|name| folder.join(name));
     files
         .into_iter()
         .chain(figures::NAMES.map(|name| figure_path(folder, name)))

@@ -4,7 +4,7 @@ use lithoscope_kernels::Isa;
 use lithoscope_network::{
     Batch, CpuExecutor, CpuSettings, EMBEDDING, Error, Executor, Graph, LOGITS, Optimizer,
     Precision, Request, Update, Weights,
-    graph::{Activation, Builder, Convolution, Normalization, Padding, Role, Window},
+    graph::{Activation, Builder, Convolution, Normalization, Padding, Role, VectorFunction, Window},
 };
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -76,6 +76,9 @@ fn graph() -> Graph {
     let whole = net.linear("whole", x, 26);
     x = net.global_pool("pool", x);
     x = net.add("both", x, whole);
+    let unit = net.vector_function("unit", x, VectorFunction::UnitLength);
+    let grown = net.vector_function("grown", unit, VectorFunction::Exp);
+    x = net.add("all", x, grown);
     net.head("head", x, CLASSES, 0.25)
 }
 

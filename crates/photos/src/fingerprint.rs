@@ -160,6 +160,11 @@ impl Fingerprint {
         }
     }
 
+    /// Whether it was taken of this very file.
+    pub fn is_of(&self, photo: &crate::Photo) -> bool {
+        self.digest == photo.digest
+    }
+
     pub(crate) fn is_same_file(&self, other: &Self) -> bool {
         self.digest == other.digest
     }

@@ -1,18 +1,21 @@
 //! The self-contained report on a model: after its training, or on other labelled photos.
 
+use std::path::PathBuf;
+
 use askama::Template;
 use image::RgbImage;
 use indexmap::IndexMap;
-use lithoscope_core::Recipe;
+use lithoscope_core::{Card, Recipe};
 use lithoscope_core::explain::Heatmap;
-use lithoscope_core::metrics::{Accuracy, Answer, Evaluation, Metrics, Roc};
+use lithoscope_core::metrics::{Accuracy, Answer, Evaluation, Metrics, Reliability, Roc};
 use lithoscope_core::train::History;
-use lithoscope_photos::Part;
+use lithoscope_photos::{Part, text};
+use serde::{Serialize, Serializer};
 
 use crate::figures::{self, Figure};
 use crate::findings::Findings;
 use crate::verdict::{self, Verdict};
-use crate::{Result, methods, picture, words};
+use crate::{Result, methods, picture, trust, words};
 
 /// Everything that the report says.
 pub struct Assessment<'a> {
@@ -27,6 +30,17 @@ pub struct Assessment<'a> {
     /// For the held-out photos, if there are any.
     pub answers: &'a [Answer],
     pub evaluation: Option<&'a Evaluation>,
+    /// The same answers under each coarser level of the classes.
+    pub levels: &'a IndexMap<String, Evaluation>,
+    pub top_three: Option<f64>,
+    /// Whether held-out specimens set the model's temperature.
+    pub calibrated: bool,
+    pub reliability: Option<&'a Reliability>,
+    /// Of the photos that were flagged, if any was.
+    pub unfamiliar: Option<&'a Accuracy>,
+    pub mislabelled: &'a [Suspect],
+    /// Of the first few of those.
+    pub suspect_pictures: &'a [RgbImage],
     /// Per tile, for a model that answers from tiles.
     pub views: Option<&'a Metrics>,
     /// What the score rests on, a sentence each: how specimens were told apart, what was left out.
@@ -53,10 +67,36 @@ pub struct Example {
     pub heatmaps: Vec<(usize, Heatmap)>,
 }
 
+/// A held-out photo whose label is probably wrong.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Suspect {
+    #[serde(serialize_with = "lossily")]
+    pub file: PathBuf,
+    pub label: String,
+    pub specimen: String,
+    pub predicted: String,
+    /// The probability of `predicted`.
+    pub confidence: f32,
+    pub label_probability: f32,
+}
+
+fn lossily<S: Serializer>(file: &std::path::Path, to: S) -> std::result::Result<S::Ok, S::Error> {
+    to.serialize_str(&file.to_string_lossy())
+}
+
+impl Suspect {
+    fn short_name(&self) -> String {
+        text::short_name(&self.file)
+    }
+}
+
 pub struct Training<'a> {
     pub recipe: &'a Recipe,
     pub history: &'a History,
     pub parts: &'a [PartSize],
+    /// 0 for a single split.
+    pub folds: usize,
+    pub card: &'a Card,
 }
 
 pub struct PartSize {
@@ -74,7 +114,9 @@ pub struct Report {
 impl Assessment<'_> {
     pub fn render(&self) -> Result<Report> {
         let mut figures = Vec::new();
-        if let Some(Training { history, .. }) = self.training {
+        if let Some(Training { history, recipe, .. }) = self.training
+            && !recipe.arch.is_frozen()
+        {
             figures.extend([figures::accuracy(history)?, figures::loss(history)?]);
             figures.extend(figures::precision(history, self.classes)?);
         }
@@ -82,6 +124,9 @@ impl Assessment<'_> {
             let roc = Roc::new(self.classes.len(), self.answers);
             figures.push(figures::confusion(photos)?);
             figures.extend(figures::roc(&roc, self.classes, photos.macro_auc)?);
+        }
+        if let Some(reliability) = self.reliability {
+            figures.extend([figures::reliability(reliability)?, figures::coverage(reliability)?]);
         }
         let html = Page {
             it: self,
@@ -103,6 +148,13 @@ impl Page<'_> {
     fn svg(&self, name: &str) -> Option<&str> {
         let figure = self.figures.iter().find(|figure| figure.name == name)?;
         Some(&figure.svg)
+    }
+
+    /// The verdict's, and that on unfamiliar photos.
+    fn cautions(&self, verdict: &Verdict) -> Vec<String> {
+        let unfamiliar = self.it.unfamiliar.map_or(0, |flagged| flagged.count);
+        let caution = trust::unfamiliar_caution(unfamiliar, self.it.answers.len());
+        verdict.cautions.iter().cloned().chain(caution).collect()
     }
 
     /// The metrics, by what they count.

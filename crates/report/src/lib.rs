@@ -12,6 +12,7 @@ pub mod picture;
 pub mod sheet;
 pub mod study;
 pub mod table;
+pub mod trust;
 pub mod verdict;
 pub mod words;
 

@@ -11,15 +11,21 @@ pub(crate) fn paragraph(assessment: &Assessment, training: &Training) -> String 
     let Training {
         recipe, history, ..
     } = training;
+    let learning = match recipe.arch.is_frozen() {
+        true => vec![head(training)],
+        false => vec![
+            optimisation(recipe),
+            augmentation(recipe),
+            selection(history, recipe),
+            calibration(training),
+        ],
+    };
     let sentences = [
-        data(assessment, training),
-        network(recipe),
-        optimisation(recipe),
-        augmentation(recipe),
-        selection(history, recipe),
-        views(recipe),
-        results(assessment, recipe),
+        vec![data(assessment, training), network(recipe)],
+        learning,
+        vec![views(recipe), results(assessment, training)],
     ];
+    let sentences = sentences.concat();
     sentences.join(" ").trim_end().to_owned()
 }
 
@@ -49,7 +55,7 @@ fn data(assessment: &Assessment, training: &Training) -> String {
         .collect();
     let folds = format!(
         "were dealt into {} folds, {}, each tested by a model trained on the others; the final model learned from them all",
-        training.recipe.folds,
+        training.folds,
         if assessment.grouped {
             "with no specimen in two"
         } else {
@@ -57,7 +63,7 @@ fn data(assessment: &Assessment, training: &Training) -> String {
         },
     );
     let division = match sizes.len() {
-        _ if training.recipe.folds > 0 => &folds,
+        _ if training.folds > 0 => &folds,
         1 => "were all used for training",
         _ if assessment.grouped => "were divided so that no specimen lay in two parts",
         _ => "were divided photo by photo, their specimens being unknown",
@@ -93,12 +99,35 @@ fn network(recipe: &Recipe) -> String {
         ),
     };
     format!(
-        "{} was trained from {start} with Lithoscope {} (seed {}), on views of {size} × {size} pixels.",
+        "{} was {} {start} with Lithoscope {} (seed {}), on views of {size} × {size} pixels.",
         recipe.arch.title(),
+        if recipe.arch.is_frozen() { "kept frozen at" } else { "trained from" },
         env!("CARGO_PKG_VERSION"),
         recipe.seed,
         size = recipe.views().size,
     )
+}
+
+fn head(Training { recipe, card, .. }: &Training) -> String {
+    format!(
+        "Each view's class token and mean patch token were standardised and scored by kernel ridge \
+         regression (a Gaussian kernel on {} training views{}). {}",
+        card.landmarks,
+        if recipe.class_weights { ", weighted so that all classes counted alike" } else { "" },
+        match card.calibration.temperature {
+            Some(_) => "Its penalty and a softmax temperature were chosen by log loss, in folds within the training photos alone.",
+            None => "There were too few specimens to choose its penalty or to calibrate it.",
+        },
+    )
+}
+
+fn calibration(Training { card, folds, .. }: &Training) -> String {
+    match (card.calibration.temperature, folds) {
+        (None, _) => "Probabilities were not calibrated.",
+        (_, 0) => "Probabilities were calibrated by temperature scaling on the validation part.",
+        _ => "Each fold's probabilities were calibrated by temperature scaling on the other folds.",
+    }
+    .to_owned()
 }
 
 fn optimisation(recipe: &Recipe) -> String {
@@ -203,7 +232,7 @@ fn views(recipe: &Recipe) -> String {
     format!("A photo's class probabilities {photo}; a specimen's are the mean over its photos.")
 }
 
-fn results(assessment: &Assessment, recipe: &Recipe) -> String {
+fn results(assessment: &Assessment, training: &Training) -> String {
     let Some(evaluation) = assessment.evaluation else {
         return String::new();
     };
@@ -219,13 +248,13 @@ fn results(assessment: &Assessment, recipe: &Recipe) -> String {
     format!(
         "{}, accuracy was {} per photo (95% Wilson interval {low} to {high}{adjustment}; macro F1 \
          {}){per_specimen}. Heatmaps are Grad-CAM on the layer {}.",
-        if recipe.folds > 0 {
+        if training.folds > 0 {
             "Over all folds"
         } else {
             "On the test part"
         },
         percent(evaluation.photos.accuracy),
         score(evaluation.photos.macro_f1),
-        recipe.layer(),
+        training.recipe.layer(),
     )
 }

@@ -25,6 +25,12 @@ impl From<Option<f32>> for Cell<'_> {
     }
 }
 
+impl From<bool> for Cell<'_> {
+    fn from(flag: bool) -> Self {
+        Self::Text(if flag { "true" } else { "false" })
+    }
+}
+
 /// The file appears, whole, at [`finish`](Self::finish).
 pub struct TableWriter {
     path: PathBuf,

@@ -13,18 +13,11 @@ const SIZE: usize = 64;
 /// `alter` may change the weights, after the head has been given random ones.
 fn model(seed: u64, alter: impl FnOnce(&mut Weights)) -> Model {
     let architecture = Architecture::EfficientNetB0;
-    let card = Card {
-        architecture,
-        classes: vec!["basalt".into(), "chert".into()],
-        views: ViewSettings {
-            size: SIZE as u32,
-            tiles: Tiling::Whole,
-        },
-        normalization: architecture.settings(2).normalization,
-        heatmap_layer: architecture.evidence_layer().into(),
-        synthetic: false,
-        fingerprints: Vec::new(),
+    let views = ViewSettings {
+        size: SIZE as u32,
+        tiles: Tiling::Whole,
     };
+    let card = Card::new(architecture, vec!["basalt".into(), "chert".into()], views);
     let mut random = Pcg64::seed_from_u64(seed);
     let mut weights = Weights::random(&architecture.graph(&card.graph_settings()).unwrap(), seed);
     let head = tensor(&mut weights, "classifier.weight");

@@ -2,7 +2,9 @@
 
 mod interval;
 mod paired;
+mod reliability;
 mod roc;
+mod suspects;
 
 use std::collections::BTreeMap;
 
@@ -10,7 +12,9 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub use paired::{Paired, holm};
+pub use reliability::{Bin, Coverage, Reliability};
 pub use roc::{Curve, Roc};
+pub use suspects::probably_mislabelled;
 
 /// What a model said about one labelled photo.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -31,6 +35,16 @@ impl Answer {
     pub fn is_right(&self) -> bool {
         self.predicted() == self.truth
     }
+
+    /// The probability of the class that was answered.
+    pub fn confidence(&self) -> f32 {
+        self.probabilities[self.predicted()]
+    }
+
+    /// The probability of the label.
+    pub fn belief(&self) -> f32 {
+        self.probabilities[self.truth]
+    }
 }
 
 /// The index of the largest probability; of equals, the first.
@@ -40,8 +54,22 @@ pub fn likeliest(probabilities: &[f32]) -> usize {
         .unwrap_or(0)
 }
 
+/// The share of the answers whose label is among their `count` likeliest classes.
+pub fn among_likeliest(answers: &[Answer], count: usize) -> Option<f64> {
+    let is_among = |answer: &Answer| {
+        let rivals = (answer.probabilities.iter()).filter(|rival| **rival >= answer.belief());
+        f64::from(rivals.count() <= count)
+    };
+    mean(answers.iter().map(is_among))
+}
+
+pub(crate) fn cross_entropy(answers: &[Answer]) -> f32 {
+    let surprise = |answer: &Answer| -answer.belief().max(f32::MIN_POSITIVE).ln();
+    answers.iter().map(surprise).sum::<f32>() / answers.len() as f32
+}
+
 /// The mean of several rows of probabilities: a photo's views, or a specimen's photos.
-pub(crate) fn mean_probabilities<'a>(rows: impl ExactSizeIterator<Item = &'a [f32]>) -> Vec<f32> {
+pub fn mean_probabilities<'a>(rows: impl ExactSizeIterator<Item = &'a [f32]>) -> Vec<f32> {
     let count = rows.len() as f64;
     let mut sums = Vec::new();
     for row in rows {
@@ -71,7 +99,7 @@ impl Evaluation {
 }
 
 /// One answer per specimen, under the label that most of its photos carry; of equals, the first.
-fn by_specimen(answers: &[Answer]) -> Vec<Answer> {
+pub(crate) fn by_specimen(answers: &[Answer]) -> Vec<Answer> {
     let mut groups = BTreeMap::<_, Vec<&Answer>>::new();
     for answer in answers {
         groups.entry(answer.specimen).or_default().push(answer);

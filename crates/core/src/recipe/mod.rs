@@ -1,8 +1,7 @@
 //! Every choice of a training, as one TOML document.
 
+mod sources;
 mod values;
-
-use std::path::Path;
 
 use lithoscope_network::{Architecture, Optimizer};
 use lithoscope_photos::{Augmentation, Ratios, Tiling, ViewSettings};
@@ -10,22 +9,8 @@ use serde::{Deserialize, Serialize};
 use toml::Table;
 
 use crate::train::Schedule;
-use crate::{Error, Result};
-pub use values::{Decay, Size, Start};
-
-/// The first is the default, and gives every key that another recipe leaves out.
-const BUILT_IN: [(&str, &str); 4] = [
-    ("fine-tune", include_str!("../../recipes/fine-tune.toml")),
-    (
-        "efficientnet-tiles",
-        include_str!("../../recipes/efficientnet-tiles.toml"),
-    ),
-    (
-        "vgg16-rmsprop",
-        include_str!("../../recipes/vgg16-rmsprop.toml"),
-    ),
-    ("demo", include_str!("../../recipes/demo.toml")),
-];
+use sources::FINE_TUNING_KEYS;
+pub use values::{Decay, Folds, Size, Start};
 
 /// A key has the name of the flag that overrides it. `docs/recipes.md` describes each.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -35,11 +20,12 @@ pub struct Recipe {
     pub size: Size,
     pub tiles: Tiling,
     pub split: Ratios,
-    /// 0 uses `split` instead.
-    pub folds: usize,
+    pub folds: Folds,
     pub seed: u32,
     /// Decides the split or the folds in place of `seed`, so that several seeds can share them.
     pub split_seed: Option<u32>,
+    /// The most training views that a frozen network's head compares a view with.
+    pub landmarks: usize,
     pub epochs: usize,
     pub batch: usize,
     pub optimizer: Optimizer,
@@ -83,9 +69,10 @@ pub struct Overrides {
     pub schedule: Option<Schedule>,
 }
 
+/// `fine-tune`, which gives every key that another recipe leaves out.
 impl Default for Recipe {
     fn default() -> Self {
-        toml::from_str(BUILT_IN[0].1).expect("the default recipe is complete")
+        toml::from_str(sources::FINE_TUNE).expect("it has every key")
     }
 }
 
@@ -93,36 +80,26 @@ impl Recipe {
     pub const SIZES: std::ops::RangeInclusive<u32> = 32..=2048;
     pub const MOST_EPOCHS: usize = 100_000;
 
-    /// The built-in recipe of this name, or else the file at this path.
-    pub fn load(name: &Path) -> Result<Self> {
-        let invalid = |problem| Error::Recipe {
-            name: name.display().to_string(),
-            problem,
-        };
-        if let Some((_, text)) = BUILT_IN.iter().find(|(known, _)| name == Path::new(known)) {
-            return Self::parse(text).map_err(invalid);
-        }
-        if !name.exists() {
-            let known = BUILT_IN.map(|(known, _)| known).join(", ");
-            return Err(invalid(format!(
-                "there is no such file, and the built-in recipes are {known}"
-            )));
-        }
-        let bytes = crate::error::read(name)?;
-        let recipe = Self::parse(&encoding_rs::UTF_8.decode(&bytes).0).map_err(invalid)?;
-        Ok(recipe.anchored(name.parent().unwrap_or(name)))
-    }
-
-    pub fn with(self, overrides: &Overrides) -> Result<Self> {
-        let keys = Table::try_from(overrides).map_err(|error| Error::Setting(error.to_string()))?;
-        Ok(self
-            .merged(keys)
-            .map_err(Error::Setting)?
-            .anchored(Path::new("")))
-    }
-
+    /// The keys that bear on its network.
     pub fn to_toml(&self) -> String {
-        self.table().to_string()
+        let mut table = self.table();
+        table.retain(|key, _| self.reads(key));
+        table.to_string()
+    }
+
+    /// The keys that it sets in vain: fine-tuning's under a frozen network, or the reverse.
+    pub fn unread_keys(&self) -> Vec<String> {
+        let usual = Self::default().table();
+        let is_set = |(key, value): &(String, _)| usual.get(key) != Some(value);
+        let set = self.table().into_iter().filter(is_set).map(|(key, _)| key);
+        set.filter(|key| !self.reads(key)).collect()
+    }
+
+    fn reads(&self, key: &str) -> bool {
+        match self.arch.is_frozen() {
+            true => !FINE_TUNING_KEYS.contains(&key),
+            false => key != "landmarks",
+        }
     }
 
     pub fn views(&self) -> ViewSettings {
@@ -173,30 +150,13 @@ impl Recipe {
         }
     }
 
+    #[cfg(test)]
     fn parse(text: &str) -> std::result::Result<Self, String> {
-        Self::default().merged(text.parse::<Table>().map_err(|error| error.to_string())?)
+        Self::parse_under(text, &Table::new())
     }
 
     fn table(&self) -> Table {
         Table::try_from(self).expect("a recipe's values are TOML's")
-    }
-
-    /// Takes the keys one at a time, so that a fault names its key.
-    fn merged(mut self, keys: Table) -> std::result::Result<Self, String> {
-        for (key, value) in keys {
-            let mut table = self.table();
-            // The one key that may be absent.
-            if !table.contains_key(&key) && key != "split_seed" {
-                return Err(unknown_key(&key, &value, &table));
-            }
-            let fault = |problem: &str| format!("{key} = {value}: {problem}");
-            table.insert(key.clone(), value.clone());
-            self = table
-                .try_into()
-                .map_err(|error: toml::de::Error| fault(error.message()))?;
-            self.check().map_err(fault)?;
-        }
-        Ok(self)
     }
 
     fn check(&self) -> std::result::Result<(), &'static str> {
@@ -230,8 +190,12 @@ impl Recipe {
                 "it must be 0 or more, and name only adam, adamw, sgd or rmsprop",
             ),
             (
-                self.folds != 1,
+                self.folds != Folds::Count(1),
                 "there must be 2 folds or more, or 0 for a single split",
+            ),
+            (
+                (16..=8192).contains(&self.landmarks),
+                "there must be from 16 to 8192 landmarks",
             ),
             (
                 shares.iter().all(|share| (0.0..1.0).contains(share)),
@@ -247,35 +211,13 @@ impl Recipe {
             .find(|(holds, _)| !holds)
             .map_or(Ok(()), |(_, rule)| Err(rule))
     }
-
-    /// Makes the path of the weights absolute, so that a run's recipe works from any folder.
-    fn anchored(mut self, folder: &Path) -> Self {
-        if let Start::File(file) = &mut self.weights
-            && let Ok(absolute) = std::path::absolute(folder.join(&file))
-        {
-            *file = absolute;
-        }
-        self
-    }
-}
-
-fn unknown_key(key: &str, value: &toml::Value, known: &Table) -> String {
-    if value.is_table() {
-        return format!("a recipe has no sections; remove the line [{key}]");
-    }
-    let spelled = key.to_lowercase().replace("learning_rate", "lr");
-    let likeness = |known: &&String| strsim::jaro_winkler(known, &spelled);
-    let nearest = known
-        .keys()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    format!(
-        "there is no key {key:?}; the nearest is {:?}",
-        nearest.map_or("", String::as_str)
-    )
 }
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
+    use super::sources::BUILT_IN;
     use super::*;
 
     #[test]
@@ -292,10 +234,9 @@ mod tests {
             epochs: Some(3),
             ..Overrides::default()
         };
-        let recipe = Recipe::parse("epochs = 9\nlr = 1")
-            .unwrap()
-            .with(&overrides)
-            .unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "epochs = 9\nlr = 1").unwrap();
+        let recipe = Recipe::new(Some(file.path()), &overrides).unwrap();
         assert_eq!(
             recipe,
             Recipe {

@@ -48,6 +48,20 @@ pub enum Size {
     Pixels(u32),
 }
 
+/// Into how many folds the specimens are dealt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(
+    rename_all = "lowercase",
+    expecting = "it must be a number of folds, 0 for a single split, or \"auto\""
+)]
+pub enum Folds {
+    /// Five, or one per specimen if there are fewer; none if the photos bring their own test part.
+    Auto,
+    /// 0 uses the recipe's split instead.
+    #[serde(untagged)]
+    Count(usize),
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(
     untagged,

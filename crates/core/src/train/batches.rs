@@ -121,7 +121,7 @@ impl<'a> Batches<'a> {
 }
 
 /// Weights under which every class present counts the same in all, and a view 1 on average.
-fn balancing_weights(labels: impl Iterator<Item = usize>) -> Vec<f32> {
+pub(crate) fn balancing_weights(labels: impl Iterator<Item = usize>) -> Vec<f32> {
     let mut counts = Vec::new();
     for label in labels {
         counts.resize(counts.len().max(label + 1), 0);

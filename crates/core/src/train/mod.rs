@@ -1,13 +1,14 @@
 //! Training every weight of a network on a collection.
 
 mod batches;
+mod calibrate;
 mod checkpoint;
 mod held_out;
 mod history;
 mod memory;
 mod pace;
 mod schedule;
-mod start;
+pub(crate) mod start;
 mod trainer;
 
 use std::ops::ControlFlow;
@@ -18,6 +19,7 @@ use lithoscope_photos::{Collection, Entry, Part, PhotoCache, Split};
 
 use crate::{Card, Error, Model, Recipe, Result};
 use batches::Batches;
+pub(crate) use batches::balancing_weights;
 pub use checkpoint::{Checkpoint, digest};
 use checkpoint::{Identity, Restored, State};
 use held_out::HeldOut;
@@ -56,10 +58,19 @@ pub enum Progress<'a> {
         total: usize,
     },
     Epoch(&'a Epoch),
+    /// Photos whose features are known.
+    Photos {
+        done: usize,
+        total: usize,
+    },
 }
 
 /// Hears of progress, and cancels the training by breaking.
 pub type Observer<'a> = &'a dyn Fn(Progress) -> ControlFlow<()>;
+
+pub(crate) fn report(observer: Observer, progress: Progress) -> Result<()> {
+    observer(progress).continue_value().ok_or(Error::Cancelled)
+}
 
 impl<'a> Training<'a> {
     /// Learns from the training part, and keeps the best epoch. The test part has no say.
@@ -138,7 +149,8 @@ impl<'a> Training<'a> {
         checkpoint.difference(&self.identity())
     }
 
-    fn card(&self) -> Result<Card> {
+    /// Fails if there is nothing to learn.
+    pub(crate) fn card(&self) -> Result<Card> {
         let Self {
             recipe, collection, ..
         } = self;
@@ -147,22 +159,28 @@ impl<'a> Training<'a> {
             let class = train.first().map_or(0, |entry| entry.class);
             return Err(Error::OneClass(collection.classes[class].clone()));
         }
-        if recipe.patience > 0 && validation.is_empty() {
+        if recipe.patience > 0 && !recipe.arch.is_frozen() && validation.is_empty() {
             return Err(Error::Setting(
                 "patience stops a training by its validation part, and this one has none"
                     .to_owned(),
             ));
         }
-        let met = train.iter().chain(&validation);
-        Ok(Card {
-            architecture: recipe.arch,
-            classes: collection.classes.clone(),
-            views: recipe.views(),
-            normalization: recipe.arch.settings(collection.classes.len()).normalization,
+        Ok(self.untrained_card())
+    }
+
+    pub(crate) fn untrained_card(&self) -> Card {
+        let Self {
+            recipe, collection, ..
+        } = self;
+        let met = [Part::Train, Part::Validation].map(|part| self.entries(part)).concat();
+        let met = met.iter();
+        Card {
+            families: collection.families.clone(),
             heatmap_layer: recipe.layer().to_owned(),
             synthetic: self.synthetic,
             fingerprints: met.map(|entry| entry.fingerprint.clone()).collect(),
-        })
+            ..Card::new(recipe.arch, collection.classes.clone(), recipe.views())
+        }
     }
 
     /// All that can be found wanting before any weights are read.

@@ -14,7 +14,7 @@ const ENOUGH: Duration = Duration::from_millis(200);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Pace {
-    /// To read the weights and lay out the network.
+    /// To read the weights, lay out the network, and compute the training photos' features.
     pub starting_seconds: f64,
     /// Validation included.
     pub epoch_seconds: f64,
@@ -25,7 +25,11 @@ pub struct Pace {
 impl Training<'_> {
     /// It fetches the starting weights, so it fails wherever the training would fail to start.
     pub fn pace(&self, observer: Observer) -> Result<Pace> {
-        let (graph, batches) = self.prepare(&self.card()?)?;
+        let card = self.card()?;
+        let (graph, batches) = match card.architecture.is_frozen() {
+            true => (card.architecture.graph(&card.graph_settings())?, None),
+            false => self.prepare(&card).map(|(graph, batches)| (graph, Some(batches)))?,
+        };
         let weights = start::weights(self.recipe, &graph, observer)?;
         let started = Instant::now();
         let executor = CpuExecutor::new(graph, &weights, self.precision)?;
@@ -47,11 +51,16 @@ impl Training<'_> {
             executor.run(&Request::logits(&pixels))?;
             answered += views.len();
         }
+        let answering_views_per_second = answered as f64 / started.elapsed().as_secs_f64();
+        let views_per_photo = views.len() as f64 / photos;
+        // Fine-tuned or frozen, a network answers its training photos once.
+        let learned = self.entries(Part::Train).len() as f64 * views_per_photo;
+        let epoch = batches.map(|batches| self.trainer(executor, batches).seconds_per_epoch());
         Ok(Pace {
-            starting_seconds,
-            answering_views_per_second: answered as f64 / started.elapsed().as_secs_f64(),
-            views_per_photo: views.len() as f64 / photos,
-            epoch_seconds: self.trainer(executor, batches).seconds_per_epoch()?,
+            starting_seconds: starting_seconds + learned / answering_views_per_second,
+            answering_views_per_second,
+            views_per_photo,
+            epoch_seconds: epoch.transpose()?.unwrap_or(0.0),
         })
     }
 }

@@ -6,7 +6,7 @@ use lithoscope_network::{Graph, Hub, Weights};
 use super::{Observer, Progress};
 use crate::{Error, Recipe, Result, Start};
 
-pub(super) fn weights(recipe: &Recipe, graph: &Graph, observer: Observer) -> Result<Weights> {
+pub(crate) fn weights(recipe: &Recipe, graph: &Graph, observer: Observer) -> Result<Weights> {
     match &recipe.weights {
         Start::Random => Ok(from_scratch(graph, recipe.seed.into())),
         Start::Pretrained => {

@@ -7,8 +7,8 @@ use lithoscope_network::{self as network, Executor, Update, Weights};
 use super::batches::{Batches, Draw};
 use super::checkpoint::State;
 use super::held_out::HeldOut;
-use super::{Epoch, History, Observer, Progress, schedule};
-use crate::metrics::{Accuracy, Answer, Metrics, likeliest};
+use super::{Epoch, History, Observer, Progress, report, schedule};
+use crate::metrics::{Accuracy, Metrics, cross_entropy, likeliest};
 use crate::{Error, Recipe, Result};
 
 /// Checkpoints may take this share of a training's time.
@@ -143,17 +143,4 @@ impl Trainer<'_> {
         tally.loss += outcome.loss * draws.len() as f32;
         Ok(())
     }
-}
-
-fn cross_entropy(answers: &[Answer]) -> f32 {
-    let surprise = |answer: &Answer| {
-        -answer.probabilities[answer.truth]
-            .max(f32::MIN_POSITIVE)
-            .ln()
-    };
-    answers.iter().map(surprise).sum::<f32>() / answers.len() as f32
-}
-
-fn report(observer: Observer, progress: Progress) -> Result<()> {
-    observer(progress).continue_value().ok_or(Error::Cancelled)
 }

@@ -10,7 +10,7 @@ use lithoscope_report::explanations::{Map, Panel, Subject};
 use lithoscope_report::picture;
 
 use super::{ExplainSettings, ExplainedPhoto, HeatmapFile, Targets};
-use crate::{Identification, Result, output};
+use crate::{Naming, Result, output};
 
 /// A heatmap has a few dozen cells a side, so a larger picture would show no more.
 const PICTURE_SIDE: u32 = 1024;
@@ -44,11 +44,11 @@ impl Painter<'_> {
 
     fn paint(&self, photo: &Photo, file: &Path, stem: &str) -> Result<Painted> {
         let evidence = self.explainer.examine(photo)?;
-        let answer = Identification::new(file, &self.card.classes, &evidence.probabilities);
+        let answer = Naming::new(self.card, &evidence.probabilities);
         let canvas = photo.thumbnail(PICTURE_SIDE);
         let mut panel = Panel {
-            file: answer.file.clone(),
-            ranking: answer.ranking(3),
+            file: file.display().to_string(),
+            ranking: answer.ranking(),
             picture: format!("{stem}.jpg"),
             figure: format!("{stem}.svg"),
             size: canvas.dimensions(),
@@ -95,7 +95,7 @@ impl Painter<'_> {
         }
         let figure = panel.figure(self.subject, &picture::data_uri(&jpeg), &overlays)?;
         let explained = ExplainedPhoto {
-            file: answer.file,
+            file: panel.file.clone(),
             label: answer.label,
             confidence: answer.confidence,
             views: evidence.regions,

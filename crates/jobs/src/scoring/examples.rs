@@ -67,7 +67,7 @@ pub(super) fn keep_telling(examples: &mut Vec<Example>) {
 
 /// The worst mistakes, of different specimens while there are any; then the surest right
 /// answer of each class.
-fn telling(answers: &[Answer]) -> Vec<usize> {
+pub(super) fn telling(answers: &[Answer]) -> Vec<usize> {
     let belief = |index: usize| answers[index].probabilities[answers[index].truth];
     let mut order: Vec<usize> = (0..answers.len()).collect();
     order.sort_by(|&a, &b| belief(a).total_cmp(&belief(b)));

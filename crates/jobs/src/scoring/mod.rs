@@ -1,28 +1,26 @@
 //! Scoring a model on held-out photos, and writing it up: the end of `train`, and most of `evaluate`.
 
 mod examples;
+mod files;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::ops::Range;
 use std::path::Path;
 
 use indexmap::IndexMap;
-use lithoscope_core::metrics::{Accuracy, Answer, Evaluation, Metrics};
-use lithoscope_core::{Card, Model, Probabilities};
+use lithoscope_core::metrics::{
+    Accuracy, Answer, Evaluation, Metrics, Reliability, among_likeliest, probably_mislabelled,
+};
+use lithoscope_core::{Card, Level, Model, Response};
 use lithoscope_photos::{Collection, Entry, Finding, PhotoCache, Tiling, audit};
-use lithoscope_report::assessment::{Assessment, Breakdown, Example, Training};
-use lithoscope_report::table::{Cell, TableWriter};
+use lithoscope_report::assessment::{Example, Suspect};
 use serde::Serialize;
 
-use crate::audit::illustrate;
-use crate::predict::probability_columns;
-use crate::run_folder::{METRICS, PREDICTIONS, REPORT, figure_path};
-use crate::{Observer, Result, Stage, output};
+use crate::{Observer, Result, Stage};
 
 /// Of `metrics.json`, and so of the folder that holds it.
 const FORMAT: u32 = 1;
-/// Of each kind: a report has to stay small enough to send.
-const FINDINGS_SHOWN: usize = 12;
 
 /// The contents of `metrics.json`.
 #[derive(Debug, Clone, Serialize)]
@@ -34,6 +32,15 @@ pub struct Scores {
     /// Only for a model that answers from tiles.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub views: Option<Metrics>,
+    /// The same answers under each coarser level of the classes.
+    pub levels: IndexMap<String, Evaluation>,
+    /// The share of photos whose label is among the three likeliest classes.
+    pub top_three: Option<f64>,
+    pub calibration: Option<Reliability>,
+    /// Of the photos that were flagged; `None` if there are none.
+    pub unfamiliar: Option<Accuracy>,
+    /// The least likely label first.
+    pub mislabelled: Vec<Suspect>,
     pub by_light: IndexMap<String, Accuracy>,
     pub by_magnification: IndexMap<String, Accuracy>,
     pub left_out: LeftOut,
@@ -68,67 +75,98 @@ impl LeftOut {
     }
 }
 
+/// An entry, and its label among the model's classes.
+pub(crate) type Labelled<'a> = (&'a Entry, usize);
+
 /// The answers of one model, or of each fold's, for photos that it had not met.
 pub(crate) struct Test<'a> {
     collection: &'a Collection,
     cache: &'a PhotoCache,
+    tiling: Tiling,
     pub entries: Vec<&'a Entry>,
     /// One per entry.
     pub answers: Vec<Answer>,
+    unfamiliar: Vec<bool>,
+    /// The entries that each model answered.
+    rounds: Vec<Range<usize>>,
     /// One per view, where views are tiles.
     tile_answers: Vec<Answer>,
     examples: Vec<Example>,
 }
 
 impl<'a> Test<'a> {
-    pub fn new(collection: &'a Collection, cache: &'a PhotoCache) -> Self {
+    pub fn new(collection: &'a Collection, cache: &'a PhotoCache, tiling: Tiling) -> Self {
         Self {
             collection,
             cache,
+            tiling,
             entries: Vec::new(),
             answers: Vec::new(),
+            unfamiliar: Vec::new(),
+            rounds: Vec::new(),
             tile_answers: Vec::new(),
             examples: Vec::new(),
         }
     }
 
-    /// Each entry comes with its label among the model's classes.
-    pub fn answer(
-        &mut self,
-        model: &Model,
-        entries: Vec<(&'a Entry, usize)>,
-        observer: Observer,
-    ) -> Result<()> {
+    /// A whole test of one model.
+    pub fn answer(&mut self, model: &Model, entries: &[Labelled<'a>], observer: Observer) -> Result<()> {
+        self.record(entries, self.respond(model, entries, observer)?);
+        self.illustrate(0, model)
+    }
+
+    pub fn respond(&self, model: &Model, entries: &[Labelled], observer: Observer) -> Result<Vec<Response>> {
         let files: Vec<&Path> = entries.iter().map(|(entry, _)| &*entry.file).collect();
-        let tiled = matches!(model.card().views.tiles, Tiling::Adaptive(_));
-        let mut answers = Vec::new();
-        for (prediction, &(entry, truth)) in model.predict(&files, self.cache).zip(&entries) {
-            let Probabilities { photo, views } = prediction??;
+        let mut responses = Vec::new();
+        for prediction in model.predict(&files, self.cache) {
+            responses.push(prediction??);
+            observer.progress(Stage::Predicting, responses.len(), files.len())?;
+        }
+        Ok(responses)
+    }
+
+    /// Adds a round: one model's responses.
+    pub fn record(&mut self, entries: &[Labelled<'a>], responses: Vec<Response>) {
+        let start = self.entries.len();
+        for (&(entry, truth), response) in entries.iter().zip(responses) {
             let answer = |probabilities| Answer {
                 truth,
                 specimen: entry.specimen,
                 probabilities,
             };
-            answers.push(answer(photo));
-            if tiled {
-                self.tile_answers.extend(views.into_iter().map(answer));
+            if let Tiling::Adaptive(_) = self.tiling {
+                self.tile_answers.extend(response.views().map(answer));
             }
-            observer.progress(Stage::Predicting, answers.len(), files.len())?;
+            self.entries.push(entry);
+            self.unfamiliar.push(response.unfamiliar);
+            self.answers.push(answer(response.probabilities));
         }
-        self.examples
-            .extend(examples::draw(model, self.cache, &files, &answers)?);
+        self.rounds.push(start..self.entries.len());
+    }
+
+    /// Once every round is recorded, draws one round's share of the examples with its model.
+    pub fn illustrate(&mut self, round: usize, model: &Model) -> Result<()> {
+        let mut chosen = examples::telling(&self.answers);
+        chosen.retain(|index| self.rounds[round].contains(index));
+        let files = Vec::from_iter(chosen.iter().map(|&index| &*self.entries[index].file));
+        let answers = Vec::from_iter(chosen.iter().map(|&index| self.answers[index].clone()));
+        (self.examples).extend(examples::draw(model, self.cache, &files, &answers)?);
         examples::keep_telling(&mut self.examples);
-        self.entries
-            .extend(entries.into_iter().map(|(entry, _)| entry));
-        self.answers.extend(answers);
         Ok(())
     }
 
     pub fn scores(&self, card: &Card, basis: Vec<String>, left_out: LeftOut) -> Scores {
+        let by_level = |level: Level| Some((level.name.clone(), level.evaluation(&self.answers)?));
+        let flagged = (self.answers.iter().zip(&self.unfamiliar)).filter(|(_, flag)| **flag);
         Scores {
             format: FORMAT,
             evaluation: Evaluation::new(&card.classes, &self.answers),
             views: Metrics::new(&card.classes, &self.tile_answers),
+            levels: card.levels().into_iter().filter_map(by_level).collect(),
+            top_three: among_likeliest(&self.answers, 3),
+            calibration: Reliability::new(&self.answers),
+            unfamiliar: Accuracy::new(&Vec::from_iter(flagged.map(|(answer, _)| answer.clone()))),
+            mislabelled: self.suspects(&card.classes),
             by_light: self.accuracy_by(|entry| entry.light),
             by_magnification: self.accuracy_by(|entry| entry.magnification),
             left_out,
@@ -137,6 +175,23 @@ impl<'a> Test<'a> {
             grouped: self.collection.grouped,
             synthetic: card.synthetic,
         }
+    }
+
+    /// The answer for an unfamiliar photo is no evidence against its label.
+    fn suspects(&self, classes: &[String]) -> Vec<Suspect> {
+        let suspect = |index: usize| {
+            let (entry, answer) = (self.entries[index], &self.answers[index]);
+            Suspect {
+                file: entry.file.clone(),
+                label: classes[answer.truth].clone(),
+                specimen: self.collection.specimens[entry.specimen].clone(),
+                predicted: classes[answer.predicted()].clone(),
+                confidence: answer.confidence(),
+                label_probability: answer.belief(),
+            }
+        };
+        let indices = probably_mislabelled(&self.answers).into_iter();
+        (indices.filter(|&index| !self.unfamiliar[index]).map(suspect)).collect()
     }
 
     /// Photos whose condition is unknown are in no group.
@@ -154,80 +209,5 @@ impl<'a> Test<'a> {
             Some((value.to_string(), Accuracy::new(&answers)?))
         };
         groups.into_iter().filter_map(score).collect()
-    }
-
-    pub fn save(
-        &self,
-        scores: &Scores,
-        card: &Card,
-        folder: &Path,
-        subject: &str,
-        training: Option<Training>,
-    ) -> Result<()> {
-        let json = serde_json::to_string_pretty(scores).expect("scores are JSON's values");
-        output::write(&folder.join(METRICS), json + "\n")?;
-        self.save_predictions(&card.classes, &folder.join(PREDICTIONS))?;
-
-        let Scores {
-            evaluation,
-            by_light,
-            by_magnification,
-            basis,
-            findings,
-            grouped,
-            synthetic,
-            ..
-        } = scores;
-        let breakdowns = [("light", by_light), ("magnification", by_magnification)];
-        let report = Assessment {
-            subject,
-            synthetic: *synthetic,
-            quarters: card.views.tiles == Tiling::Quarters,
-            grouped: *grouped,
-            classes: &card.classes,
-            views: scores.views.as_ref(),
-            answers: &self.answers,
-            evaluation: evaluation.as_ref(),
-            basis,
-            breakdowns: &breakdowns.map(|(condition, groups)| Breakdown { condition, groups }),
-            examples: &self.examples,
-            findings: &illustrate(findings, FINDINGS_SHOWN, self.cache),
-            training,
-        }
-        .render()?;
-        output::create_folder(&folder.join("figures"))?;
-        for figure in report.figures {
-            output::write(&figure_path(folder, figure.name), figure.svg)?;
-        }
-        output::write(&folder.join(REPORT), report.html)
-    }
-
-    fn save_predictions(&self, classes: &[String], path: &Path) -> Result<()> {
-        let columns = probability_columns(classes);
-        let header = ["file", "label", "specimen", "predicted", "confidence"];
-        let mut table = TableWriter::create(
-            path,
-            header.into_iter().chain(columns.iter().map(String::as_str)),
-        )?;
-        for (entry, answer) in self.entries.iter().zip(&self.answers) {
-            let (file, predicted) = (entry.file.to_string_lossy(), answer.predicted());
-            let specimen = &self.collection.specimens[entry.specimen];
-            let names = [
-                &*file,
-                &classes[answer.truth],
-                specimen,
-                &classes[predicted],
-            ];
-            let numbers = [&answer.probabilities[predicted]]
-                .into_iter()
-                .chain(&answer.probabilities);
-            table.row(
-                names
-                    .into_iter()
-                    .map(Cell::Text)
-                    .chain(numbers.copied().map(Cell::Number)),
-            )?;
-        }
-        Ok(table.finish()?)
     }
 }

@@ -99,7 +99,9 @@ pub(super) fn plan(study: &StudySettings) -> Result<Vec<Planned>> {
     }
 
     let mut shared = study.training.clone();
-    shared.recipe = (shared.recipe).or(study.preset.map(|preset| preset.recipe().into()));
+    // Left to itself, a frozen network would choose another split than the others'.
+    let usual = study.preset.map_or("fine-tune", Preset::recipe);
+    shared.recipe.get_or_insert(usual.into());
     let recipe = shared.recipe()?;
     let split_seed = (recipe.split_seed.or(seeds[0])).or(Some(recipe.seed));
 

@@ -115,7 +115,7 @@ impl<'a> Runner<'a> {
                 precision: planned.settings.precision,
                 synthetic: false,
                 checkpoint: None,
-                log_test: recipe.folds == 0,
+                log_test: self.design.folds.is_empty(),
             };
             let pace = training.pace(&|progress| relay(progress, recipe.epochs, observer));
             let consequence = format!("{} cannot be trained", recipe.arch);

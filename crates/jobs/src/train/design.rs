@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
-use lithoscope_core::Recipe;
+use lithoscope_core::{Folds, Recipe};
 use lithoscope_photos::{Collection, Part, Split};
 use lithoscope_report::assessment::PartSize;
-use lithoscope_report::words::counted;
+use lithoscope_report::words::{counted, some_of};
 
 use crate::{Error, LeftOut, Result};
+
+const USUAL_FOLDS: usize = 5;
 
 pub(crate) struct Design {
     /// That of the run's model.
@@ -15,25 +17,21 @@ pub(crate) struct Design {
     /// Empty unless the recipe cross-validates.
     pub folds: Vec<Split>,
     pub parts: [PartSize; 3],
+    /// Whether the validation part chooses an epoch.
+    has_epochs: bool,
 }
 
 impl Design {
     pub fn new(recipe: &Recipe, collection: &Collection) -> Result<Self> {
         let seed = recipe.split_seed.unwrap_or(recipe.seed).into();
-        if recipe.folds > collection.specimens.len() {
-            let specimens = counted(collection.specimens.len(), "specimen");
-            return Err(Error::Usage(format!(
-                "{specimens} cannot fill {} folds",
-                recipe.folds
-            )));
-        }
-        let folds = Split::folds(collection, recipe.folds, seed);
-        let split = match recipe.folds {
+        let count = count_folds(recipe.folds, collection)?;
+        let folds = Split::folds(collection, count, seed);
+        let split = match count {
             0 => Split::new(collection, recipe.split, seed),
             _ => Split {
                 parts: vec![Part::Train; collection.entries.len()],
                 leaked: Vec::new(),
-                notes: Vec::new(),
+                notes: Vec::from_iter(note_lone_specimens(collection)),
             },
         };
         let parts = [Part::Train, Part::Validation, Part::Test];
@@ -42,6 +40,7 @@ impl Design {
             split,
             folds,
             parts,
+            has_epochs: !recipe.arch.is_frozen(),
         })
     }
 
@@ -76,7 +75,8 @@ impl Design {
         });
         let division = match self.folds.len() {
             0 => format!(
-                "To learn from: {train}. To choose the epoch: {validation}. Set aside for the test: {test}."
+                "To learn from: {train}. {}: {validation}. Set aside for the test: {test}.",
+                if self.has_epochs { "To choose the epoch" } else { "For validation" },
             ),
             folds => format!(
                 "The {train} are dealt into {folds} folds, and each fold is answered by a model \
@@ -105,6 +105,32 @@ impl Design {
             ..LeftOut::in_reading(collection)
         }
     }
+}
+
+fn count_folds(folds: Folds, collection: &Collection) -> Result<usize> {
+    let specimens = collection.specimens.len();
+    let brings_test = (collection.entries.iter()).any(|entry| entry.part == Some(Part::Test));
+    match folds {
+        Folds::Auto if brings_test || specimens < 2 => Ok(0),
+        Folds::Auto => Ok(specimens.min(USUAL_FOLDS)),
+        Folds::Count(count) if count <= specimens => Ok(count),
+        Folds::Count(count) => Err(Error::Usage(format!(
+            "{} cannot fill {count} folds",
+            counted(specimens, "specimen")
+        ))),
+    }
+}
+
+fn note_lone_specimens(collection: &Collection) -> Option<String> {
+    let classes = collection.classes.iter().zip(&collection.class_sizes);
+    let lone = classes.filter(|(_, size)| size.specimens == 1);
+    let lone = some_of(lone.map(|(name, _)| name));
+    (!lone.is_empty()).then(|| {
+        format!(
+            "A class with one specimen is unknown to the model that tests it, so all its photos \
+             count as mistakes: {lone}."
+        )
+    })
 }
 
 fn size(part: Part, collection: &Collection, entries: Vec<usize>) -> PartSize {

@@ -1,22 +1,23 @@
 //! `train`: from labelled photos to a run folder.
 
 mod design;
+mod fine_tune;
+mod frozen;
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use lithoscope_core::metrics::Answer;
-use lithoscope_core::train::{Checkpoint, History, Progress, Training};
-use lithoscope_core::{Model, Overrides, Precision, Recipe};
-use lithoscope_photos::{Collection, CollectionSettings, Entry, Part, PhotoCache, Split, audit};
-use lithoscope_report::words::counted;
+use lithoscope_core::train::{History, Progress, Training};
+use lithoscope_core::{Overrides, Precision, Recipe};
+use lithoscope_photos::{Collection, CollectionSettings, Part, PhotoCache, Split, audit};
 use lithoscope_report::{assessment, findings};
 use serde::{Deserialize, Serialize};
 
 use crate::run_folder::{MODEL, REPORT, RunFolder};
-use crate::scoring::Test;
-use crate::{Error, Event, Observer, Result, Scores, Stage, reading};
+use crate::scoring::{Labelled, Test};
+use crate::{Event, Observer, Result, Scores, Stage, reading};
 pub(crate) use design::Design;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -64,8 +65,10 @@ pub(crate) enum Origin {
 impl TrainSettings {
     /// With the overrides applied.
     pub fn recipe(&self) -> Result<Recipe> {
-        let recipe = self.recipe.as_deref().map(Recipe::load).transpose()?;
-        Ok(recipe.unwrap_or_default().with(&self.overrides)?)
+        // Only fine-tuning has epochs to fit into a time.
+        let is_timed = self.time.is_some() && self.overrides.arch.is_none();
+        let name = (self.recipe.as_deref()).or(is_timed.then_some(Path::new("fine-tune")));
+        Ok(Recipe::new(name, &self.overrides)?)
     }
 }
 
@@ -79,6 +82,7 @@ pub(crate) fn train_on(
     observer: Observer,
 ) -> Result<TrainResult> {
     let job = Job::new(origin, settings, observer)?;
+    job.announce();
     let cache = PhotoCache::new(job.recipe.views().photo_side(), reading::CACHE_BYTES);
     let collection =
         reading::read_collection(&settings.photos, &settings.collection, &cache, observer)?;
@@ -114,6 +118,25 @@ impl<'a> Job<'a> {
         })
     }
 
+    /// Says what was made of flags that do not go together with the default.
+    fn announce(&self) {
+        let (settings, arch) = (self.settings, self.recipe.arch);
+        if settings.recipe.is_none() && settings.overrides.arch.is_none() && !arch.is_frozen() {
+            self.observer.note(&format!(
+                "These flags ask for fine-tuning, so {} is trained in place of the default, a \
+                 frozen DINOv2.",
+                arch.title()
+            ));
+        }
+        let mut unread = self.recipe.unread_keys();
+        unread.extend((arch.is_frozen() && settings.time.is_some()).then(|| "time".to_owned()));
+        if !unread.is_empty() {
+            let kind = if arch.is_frozen() { "frozen" } else { "fine-tuned" };
+            let unread = unread.join(", ");
+            (self.observer).warn(format!("{arch} is {kind}, so these have no effect: {unread}"));
+        }
+    }
+
     /// `cache` holds photos opened for the recipe's views.
     pub fn run(mut self, collection: &Collection, cache: &PhotoCache) -> Result<TrainResult> {
         let design = Design::new(&self.recipe, collection)?;
@@ -121,22 +144,21 @@ impl<'a> Job<'a> {
             .describe()
             .iter()
             .for_each(|note| self.observer.note(note));
-        self.recipe.epochs = self.settle_epochs(&design, collection, cache)?;
-
-        let mut test = Test::new(collection, cache);
-        for (index, fold) in design.folds.iter().enumerate() {
-            self.observer
-                .note(&format!("Fold {} of {}.", index + 1, design.folds.len()));
-            let (model, _) = self.train(index, self.training(fold, collection, cache))?;
-            test.answer(&model, held_out(fold, collection), self.observer)?;
+        if !self.recipe.arch.is_frozen() {
+            let training = self.training(&design, collection, cache);
+            self.recipe.epochs = self.settle_epochs(&design, training)?;
         }
-        let training = self.training(&design.split, collection, cache);
-        let (model, history) = self.train(design.folds.len(), training)?;
+
+        let training = self.training(&design, collection, cache);
+        let mut test = Test::new(collection, cache, self.recipe.tiles);
+        let (model, history) = match self.recipe.arch.is_frozen() {
+            true => self.fit_heads(&design, training, &mut test)?,
+            false => self.fine_tune(&design, training, &mut test)?,
+        };
         self.folder.save_model(&model)?;
         self.folder.save_recipe(&self.recipe)?;
         self.folder.save_history(&history, &collection.classes)?;
         self.folder.save_split(collection, &design)?;
-        test.answer(&model, held_out(&design.split, collection), self.observer)?;
 
         let basis = design.basis(collection);
         let scores = test.scores(model.card(), basis, design.left_out(collection));
@@ -145,6 +167,8 @@ impl<'a> Job<'a> {
             recipe: &self.recipe,
             history: &history,
             parts: &design.parts,
+            folds: design.folds.len(),
+            card: model.card(),
         };
         test.save(
             &scores,
@@ -170,91 +194,25 @@ impl<'a> Job<'a> {
         })
     }
 
+    /// That of the run's own model.
     fn training<'b>(
         &'b self,
-        split: &'b Split,
+        design: &'b Design,
         collection: &'b Collection,
         cache: &'b PhotoCache,
     ) -> Training<'b> {
         Training {
             recipe: &self.recipe,
             collection,
-            split,
+            split: &design.split,
             cache,
             precision: self.settings.precision,
             synthetic: self.origin == Origin::Drawn,
             checkpoint: None,
-            log_test: self.recipe.folds == 0,
+            log_test: design.folds.is_empty(),
         }
     }
 
-    /// `index` tells the trainings of one run apart.
-    fn train(&self, index: usize, training: Training) -> Result<(Model, History)> {
-        let checkpoint = self.folder.checkpoint(index);
-        let training = Training {
-            checkpoint: Some(&checkpoint),
-            ..training
-        };
-        let (model, history) =
-            training.run(&|progress| relay(progress, self.recipe.epochs, self.observer))?;
-        if history.epochs.len() < self.recipe.epochs {
-            let patience = counted(self.recipe.patience, "epoch");
-            self.observer.note(&format!(
-                "Stopped early: validation did not improve in {patience}."
-            ));
-        }
-        self.observer
-            .note(&format!("Kept the weights of epoch {}.", history.kept));
-        Ok((model, history))
-    }
-
-    /// The recipe's epochs, or as many as the time allows, or as many as an unfinished training had.
-    fn settle_epochs(
-        &self,
-        design: &Design,
-        collection: &Collection,
-        cache: &PhotoCache,
-    ) -> Result<usize> {
-        let first = self.training(design.first(), collection, cache);
-        if let Some(saved) = Checkpoint::open(&self.folder.checkpoint(0))? {
-            let fitted = self.settings.time.is_some() && self.settings.resume;
-            let epochs = if fitted {
-                saved.recipe().epochs
-            } else {
-                self.recipe.epochs
-            };
-            let recipe = Recipe {
-                epochs,
-                ..self.recipe.clone()
-            };
-            match (Training {
-                recipe: &recipe,
-                ..first
-            })
-            .departure_from(&saved)
-            {
-                None if self.settings.time.is_none() || fitted => return Ok(epochs),
-                Some(change) if self.settings.resume => return Err(Error::CannotResume(change)),
-                _ => self.observer.warn(
-                    "an unfinished training in this folder will be replaced after the first epoch",
-                ),
-            }
-        }
-        let Some(time) = self.settings.time else {
-            return Ok(self.recipe.epochs);
-        };
-        let seconds = first.seconds_per_epoch()? * design.trainings();
-        let left = time.saturating_sub(self.started.elapsed()).as_secs_f64();
-        let epochs = ((left / seconds) as usize).min(Recipe::MOST_EPOCHS);
-        if epochs == 0 {
-            return Err(Error::TooLittleTime {
-                seconds: seconds + self.started.elapsed().as_secs_f64(),
-            });
-        }
-        self.observer
-            .note(&format!("The time allows {}.", counted(epochs, "epoch")));
-        Ok(epochs)
-    }
 }
 
 pub(crate) fn relay(progress: Progress, epochs: usize, observer: Observer) -> ControlFlow<()> {
@@ -274,12 +232,17 @@ pub(crate) fn relay(progress: Progress, epochs: usize, observer: Observer) -> Co
             done,
             total,
         }),
+        Progress::Photos { done, total } => tell(Event::Progress {
+            stage: Stage::Describing,
+            done,
+            total,
+        }),
         Progress::Epoch(epoch) => tell(Event::Epoch { epoch, of: epochs }),
     }
 }
 
 /// The test part, each entry with its label.
-fn held_out<'a>(split: &Split, collection: &'a Collection) -> Vec<(&'a Entry, usize)> {
+fn held_out<'a>(split: &Split, collection: &'a Collection) -> Vec<Labelled<'a>> {
     let entries = split
         .indices(Part::Test)
         .into_iter()

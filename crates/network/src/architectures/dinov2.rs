@@ -52,7 +52,10 @@ fn graph<const CHANNELS: usize>(settings: &GraphSettings) -> Graph {
     let patches = net.take_tokens("patches", x, 1, net.shape(image));
     let mean = net.global_pool("mean_patch", patches);
     x = net.concat("features", &[class, mean]);
-    net.head("head", x, settings.classes, settings.dropout)
+    match settings.landmarks {
+        0 => net.head("head", x, settings.classes, settings.dropout),
+        landmarks => net.kernel_head(x, landmarks, settings.classes),
+    }
 }
 
 fn block(net: &mut Builder, path: &str, input: NodeId) -> NodeId {

@@ -17,6 +17,7 @@ use crate::{Error, Graph, Pretrained, Result, graph::Normalization};
 
 /// Five halvings need 32 pixels; the largest published size is 600.
 const SIZES: RangeInclusive<usize> = 32..=2048;
+const LANDMARKS: RangeInclusive<usize> = 0..=100_000;
 const CLASSES: RangeInclusive<usize> = 1..=100_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +62,8 @@ pub struct GraphSettings {
     pub dropout: f32,
     /// The chance of skipping a residual block in training. It grows from 0 to this with depth.
     pub stochastic_depth: f32,
+    /// Of a frozen network's kernel head. With none, its head is linear.
+    pub landmarks: usize,
 }
 
 impl Architecture {
@@ -135,6 +138,7 @@ impl Architecture {
             normalization,
             dropout: 0.0,
             stochastic_depth: 0.0,
+            landmarks: 0,
         }
     }
 
@@ -168,6 +172,7 @@ impl GraphSettings {
         let counts = [
             ("the view size", self.size, SIZES),
             ("the number of classes", self.classes, CLASSES),
+            ("the number of landmarks", self.landmarks, LANDMARKS),
         ];
         for (what, count, allowed) in counts {
             if !allowed.contains(&count) {

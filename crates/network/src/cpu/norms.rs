@@ -49,6 +49,7 @@ impl Affines {
                         let (bias, scale) = (bias.map_or([0.0; STRIP], row), row(scale));
                         [scale, lanes(|lane| bias[lane] * scale[lane])]
                     }
+                    Affine::Constant(factor) => [[factor; STRIP], [0.0; STRIP]],
                     Affine::Norm(norm) => {
                         let moments = [row(norm.running_mean), row(norm.running_variance)];
                         standardize(&mut rows, strip, (norm, parameters), moments);
@@ -206,6 +207,7 @@ impl Worker<'_> {
                 Affine::ScaleThenShift(_) | Affine::Scaled { .. } => {
                     unreachable!("no plan trains them")
                 }
+                Affine::Constant(_) => {}
                 Affine::Norm(norm) => {
                     let [mean, inverse] = [MEAN, INVERSE_DEVIATION].map(|row| rows.get(strip, row));
                     let centred =

@@ -95,6 +95,9 @@ pub enum Operation {
     Attention {
         heads: usize,
     },
+    Vector(VectorFunction),
+    /// Divides by this, which calibrates the logits.
+    Temperature(f32),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -104,6 +107,18 @@ pub enum Activation {
     Silu,
     Sigmoid,
     Gelu,
+}
+
+/// Functions of a value that is one vector a view.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum VectorFunction {
+    /// Divides by its length, or by [`Self::LEAST_LENGTH`] if that is more.
+    UnitLength,
+    Exp,
+}
+
+impl VectorFunction {
+    pub const LEAST_LENGTH: f32 = 1e-12;
 }
 
 /// Ways of taking channels from the inputs, unchanged.
@@ -198,6 +213,24 @@ impl Graph {
                 known,
             }
         })
+    }
+
+    /// The same graph, with its logits divided by `temperature`.
+    pub fn with_temperature(mut self, temperature: f32) -> Result<Self> {
+        if !(temperature.is_normal() && temperature > 0.0) {
+            let message = format!("a temperature must be above 0, not {temperature}");
+            return Err(Error::Invalid(message));
+        }
+        let (logits, name) = (self.find(LOGITS)?, "temperature".to_owned());
+        let names = [LOGITS.to_owned(), name.clone()];
+        (self.names).extend(names.map(|name| (name, self.nodes.len())));
+        self.nodes.push(Node {
+            name,
+            operation: Operation::Temperature(temperature),
+            inputs: vec![logits],
+            shape: self.nodes[logits].shape,
+        });
+        Ok(self)
     }
 
     pub fn shape_of(&self, name: &str) -> Result<Shape> {

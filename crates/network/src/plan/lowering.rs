@@ -166,6 +166,11 @@ impl<'a> Lowering<'a> {
                 self.slots[slot].tracked |= self.purpose.mode == Mode::Training;
                 slot
             }
+            Operation::Temperature(temperature) => {
+                let slot = self.extensible(id, Slot::is_plain)?;
+                self.slots[slot].affine = Some(Affine::Constant(temperature.recip()));
+                slot
+            }
             Operation::Activation(activation) => {
                 let has_room = |slot: &Slot| slot.activation.is_none() && slot.gate.is_none();
                 let slot = self.extensible(id, has_room)?;
@@ -220,6 +225,7 @@ impl<'a> Lowering<'a> {
                 self.slots[slot].affine = Some(Affine::Scaled { bias, scale });
                 slot
             }
+            Operation::Vector(function) => self.reading_stage(id, Work::Vector(function))?,
             Operation::Attention { heads } => self.reading_stage(id, Work::Attention(heads))?,
         }))
     }

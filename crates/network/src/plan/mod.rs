@@ -13,7 +13,7 @@ pub use shortcut::{Next, Shortcut};
 
 use crate::{
     Graph, Result,
-    graph::{Activation, BatchNorm, NodeId, Normalization, ParameterId, Route, Shape, Window},
+    graph::{Activation, BatchNorm, NodeId, Normalization, ParameterId, Route, Shape, VectorFunction, Window},
 };
 
 pub type SlotId = usize;
@@ -79,6 +79,8 @@ pub enum Affine {
         bias: Option<ParameterId>,
         scale: ParameterId,
     },
+    /// One factor for every channel.
+    Constant(f32),
 }
 
 #[derive(Debug)]
@@ -118,6 +120,7 @@ pub enum Work {
     Standardize(f32),
     /// With so many heads.
     Attention(usize),
+    Vector(VectorFunction),
 }
 
 impl Plan {

@@ -3,6 +3,7 @@
 mod chart;
 mod confusion;
 pub(crate) mod overlay;
+mod trust;
 
 use lithoscope_core::metrics::{Curve, Roc};
 use lithoscope_core::train::{Epoch, History};
@@ -12,9 +13,10 @@ use crate::Result;
 use crate::words::score;
 use chart::{Axis, Chart, Legend, Line, Stroke};
 pub(crate) use confusion::confusion;
+pub(crate) use trust::{coverage, reliability};
 
 /// Every figure that a report may have.
-pub const NAMES: [&str; 5] = ["accuracy", "loss", "precision", "confusion", "roc"];
+pub const NAMES: [&str; 7] = ["accuracy", "loss", "precision", "confusion", "roc", "reliability", "coverage"];
 
 #[derive(Debug, Clone)]
 pub struct Figure {

@@ -7,6 +7,7 @@ mod light;
 mod pools;
 mod routes;
 mod tokens;
+mod vectors;
 mod wide;
 mod winograd;
 
@@ -59,6 +60,7 @@ impl Worker<'_> {
             Work::TakeTokens(first) => self.take_tokens([inputs[0], id], first),
             Work::Standardize(epsilon) => self.standardize([inputs[0], id], epsilon),
             Work::Attention(heads) => self.attention([inputs[0], id], heads),
+            Work::Vector(function) => self.vector_function([inputs[0], id], function),
         }
     }
 
@@ -101,6 +103,7 @@ impl Worker<'_> {
             Work::GlobalPool => self.global_pool_backward(id, input),
             Work::Route(route) => self.route_backward(id, route, index),
             Work::Sum => self.sum_backward(id, input),
+            Work::Vector(function) => self.vector_function_backward([input, id], function),
             Work::Supplied(_) | Work::Stem(..) | Work::Mask { .. } => {
                 unreachable!("it has no inputs")
             }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::{
     Activation, BatchNorm, EMBEDDING, Graph, LOGITS, Node, NodeId, Normalization, Operation,
-    Parameter, ParameterId, Role, Route, Shape, Start, Window,
+    Parameter, ParameterId, Role, Route, Shape, Start, VectorFunction, Window,
 };
 
 pub struct Builder {
@@ -198,6 +198,24 @@ impl Builder {
         let logits = self.classifier(name, input, classes);
         self.name(LOGITS, logits);
         self.graph
+    }
+
+    /// Ends the graph with a head that is fitted, not trained: the embedding is standardised,
+    /// compared with each landmark by a Gaussian kernel, and the likenesses are weighed.
+    pub fn kernel_head(mut self, embedding: NodeId, landmarks: usize, classes: usize) -> Graph {
+        self.name(EMBEDDING, embedding);
+        let mut x = self.batch_norm("head.norm", embedding, 0.0);
+        x = self.vector_function("head.unit", x, VectorFunction::UnitLength);
+        x = self.classifier("head.landmarks", x, landmarks);
+        x = self.vector_function("head.kernel", x, VectorFunction::Exp);
+        x = self.classifier("head.fc", x, classes);
+        self.name(LOGITS, x);
+        self.graph
+    }
+
+    pub fn vector_function(&mut self, name: &str, input: NodeId, function: VectorFunction) -> NodeId {
+        assert_eq!(self.shape(input).pixels(), 1, "{name}");
+        self.map(name, Operation::Vector(function), input)
     }
 
     /// Further logits, whose loss joins the training's with this weight.

@@ -1,0 +1,77 @@
+//! Every photo's features, from the cache or from the network.
+
+use std::time::Instant;
+
+use lithoscope_network::{CpuExecutor, EMBEDDING, Executor, Request};
+use lithoscope_photos::Entry;
+use rayon::prelude::*;
+
+use super::cache::Extractor;
+use super::{FeatureCache, Frozen};
+use crate::predict::pixels;
+use crate::train::{Observer, Progress, Training, report, start};
+use crate::{Error, Result};
+
+/// Between two reports of progress, each of which can cancel.
+const PHOTOS_PER_THREAD: usize = 8;
+
+impl<'a> Frozen<'a> {
+    /// Each photo's features are kept as soon as they are known, so a training that is stopped
+    /// goes on where it was.
+    pub fn new(training: Training<'a>, cache: &FeatureCache, observer: Observer) -> Result<Self> {
+        let (started, card) = (Instant::now(), training.card()?);
+        let graph = card.architecture.graph(&card.graph_settings())?;
+        graph.find(&card.heatmap_layer)?;
+        let channels = graph.shape_of(EMBEDDING)?.elements();
+        let weights = start::weights(training.recipe, &graph, observer)?;
+        let extractor = Extractor::new(&card, &graph, &weights, training.precision);
+
+        let entries = &training.collection.entries;
+        let recall = |entry: &Entry| cache.read(extractor.key(&entry.fingerprint));
+        let mut features = Vec::from_par_iter(entries.par_iter().map(|entry| recall(entry).unwrap_or_default()));
+        let missing = Vec::from_iter((0..entries.len()).filter(|&index| features[index].is_empty()));
+        let mut unsaved = None;
+        if !missing.is_empty() {
+            let executor = CpuExecutor::new(graph, &weights, training.precision)?;
+            let mut done = 0;
+            for group in missing.chunks(PHOTOS_PER_THREAD * rayon::current_num_threads()) {
+                let total = missing.len();
+                report(observer, Progress::Photos { done, total })?;
+                let compute = |&index: &usize| compute(&training, &executor, &entries[index]);
+                let computed = Vec::from_par_iter(group.par_iter().with_max_len(1).map(compute));
+                for (&index, values) in group.iter().zip(computed) {
+                    features[index] = values?;
+                    let key = extractor.key(&entries[index].fingerprint);
+                    unsaved = cache.write(key, &features[index]).err().or(unsaved);
+                }
+                done += group.len();
+            }
+            cache.prune();
+        }
+        Ok(Self {
+            training,
+            weights,
+            features,
+            channels,
+            started,
+            recalled: entries.len() - missing.len(),
+            unsaved,
+        })
+    }
+}
+
+fn compute(training: &Training, executor: &CpuExecutor, entry: &Entry) -> Result<Vec<f32>> {
+    let photo = training.cache.get(&entry.file)?;
+    // Its features would be kept under the name of what it was before.
+    if !entry.fingerprint.is_of(&photo) {
+        return Err(Error::Changed(entry.file.clone()));
+    }
+    let request = Request {
+        views: &pixels(&training.recipe.views().cut(&photo)),
+        values: &[EMBEDDING],
+        ..Request::default()
+    };
+    let features = executor.run(&request)?.values.swap_remove(0).data;
+    let are_finite = features.iter().all(|x| x.is_finite());
+    are_finite.then_some(features).ok_or(Error::NonFiniteScores)
+}
