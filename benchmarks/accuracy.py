@@ -32,7 +32,7 @@ def train_ours(options: argparse.Namespace, seeds: list[int]) -> tuple[Path, Sco
 def train_theirs(options: argparse.Namespace, folder: Path) -> Scores:
     result = options.output / f"pytorch_{folder.name}.json"
     if not result.exists():
-        words = [folder, result.with_suffix(".csv"), "--lithoscope", options.lithoscope]
+        words = [folder, result.with_suffix(""), "--lithoscope", options.lithoscope]
         command = [sys.executable, TWIN, *words, "--threads", options.threads]
         result.write_text(run(command, KEEP_FREED_MEMORY).output)
     scores: Scores = json.loads(result.read_text())

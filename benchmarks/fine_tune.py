@@ -1,15 +1,17 @@
-"""Repeats a run's recipe and split with PyTorch, and prints the test accuracies as JSON."""
+"""Fine-tunes with PyTorch on a run's split or folds, and prints the test accuracies as JSON."""
 
 import argparse
 import copy
 import json
 import math
 import re
+import time
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import networks
@@ -21,7 +23,8 @@ from torch.utils.checkpoint import checkpoint
 from views import Photo, Recipe
 
 OPTIMIZERS = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}
-UNSUPPORTED = ["folds", "patience", "class_weights", "stochastic_depth"]
+UNSUPPORTED = ["patience", "class_weights", "stochastic_depth"]
+RECIPES = Path(__file__).parent.parent / "crates" / "core" / "recipes"
 
 
 def recompute(block: nn.Module) -> None:
@@ -82,7 +85,7 @@ def train(model: nn.Module, recipe: Recipe, parts: dict[str, list[Photo]], log: 
     steps = batches * recipe["epochs"]
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: rate(recipe, step, steps))
     best, kept = -1.0, model.state_dict()
-    history = ["epoch,views,train_loss,validation_accuracy\n"]
+    history = ["epoch,views,train_loss,validation_accuracy,processor_seconds\n"]
     saved, draft = log.with_suffix(".pt"), log.with_suffix(".draft")
     changing: list[Any] = [model, optimizer, schedule]
     if saved.exists():
@@ -92,7 +95,7 @@ def train(model: nn.Module, recipe: Recipe, parts: dict[str, list[Photo]], log: 
             each.load_state_dict(state)
     for epoch in range(len(history), recipe["epochs"] + 1):
         model.train()
-        total_loss = 0.0
+        total_loss, start = 0.0, time.process_time()
         for indices in torch.randperm(len(sources)).tensor_split(batches):
             drawn = [sources[index] for index in indices]
             batch = torch.stack([views.augmented(photo.image, box, recipe) for photo, box in drawn])
@@ -106,10 +109,12 @@ def train(model: nn.Module, recipe: Recipe, parts: dict[str, list[Photo]], log: 
             optimizer.step()
             schedule.step()
             total_loss += loss.item() * len(drawn)
-        accuracy = score(model, parts["validation"], recipe["size"])["photos"]
+        validated = parts["validation"]
+        accuracy = score(model, validated, recipe["size"])["photos"] if validated else 0.0
         if accuracy >= best:
             best, kept = accuracy, copy.deepcopy(model.state_dict())
-        history.append(f"{epoch},{len(sources)},{total_loss / len(sources):.4f},{accuracy:.4f}\n")
+        figures = [total_loss / len(sources), accuracy, time.process_time() - start]
+        history.append(f"{epoch},{len(sources)},{','.join(f'{x:.4f}' for x in figures)}\n")
         log.write_text("".join(history))
         states = [each.state_dict() for each in changing]
         torch.save([best, kept, history, torch.get_rng_state(), states], draft)
@@ -117,8 +122,11 @@ def train(model: nn.Module, recipe: Recipe, parts: dict[str, list[Photo]], log: 
     model.load_state_dict(kept)
 
 
-def read_recipe(run: Path) -> Recipe:
-    recipe = tomllib.loads((run / "recipe.toml").read_text())
+def read_recipe(options: argparse.Namespace) -> Recipe:
+    chosen = RECIPES / f"{options.recipe}.toml" if options.recipe else options.run / "recipe.toml"
+    recipe: Recipe = {}
+    for text in [(RECIPES / "fine-tune.toml").read_text(), chosen.read_text(), *options.set]:
+        recipe |= tomllib.loads(text)
     if (
         (recipe["arch"], recipe["weights"]) != ("efficientnet-b0", "pretrained")
         or recipe["optimizer"] not in OPTIMIZERS
@@ -128,27 +136,9 @@ def read_recipe(run: Path) -> Recipe:
     return {**recipe, "size": 224} if recipe["size"] == "native" else recipe
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path)
-    parser.add_argument("history", type=Path, help="a CSV file to write, with a row per epoch")
-    parser.add_argument("--lithoscope", type=Path, default=BUILT, help="it chooses the tiles")
-    parser.add_argument("--threads", type=int, default=2)
-    options = parser.parse_args()
-    recipe = read_recipe(options.run)
-    torch.set_num_threads(options.threads)
+def fit(recipe: Recipe, parts: dict[str, list[Photo]], classes: int, log: Path) -> nn.Module:
     torch.manual_seed(recipe["seed"])
-
-    rows = read_table(options.run / "split.csv")
-    classes = sorted({row["label"] for row in rows})
-    labels = {row["file"]: classes.index(row["label"]) for row in rows}
-    photos = views.read_photos(options.lithoscope, labels, recipe)
-    parts = {
-        part: [photos[row["file"]] for row in rows if row["part"] == part]
-        for part in ["train", "validation", "test"]
-    }
-
-    model = networks.create(recipe["arch"], len(classes), pretrained=True, drop=recipe["dropout"])
+    model = networks.create(recipe["arch"], classes, pretrained=True, drop=recipe["dropout"])
     for parameter in model.get_submodule("classifier").parameters():
         nn.init.zeros_(parameter)
     if recipe["batch"] * recipe["size"] ** 2 > 64 * 224**2:
@@ -156,8 +146,38 @@ def main() -> None:
         for name, block in model.named_modules():
             if re.fullmatch(r"blocks\.[012]\.\d+", name):
                 recompute(block)
-    train(model, recipe, parts, options.history)
-    print(json.dumps(score(model, parts["test"], recipe["size"])))
+    train(model, recipe, parts, log)
+    return model
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("output", type=Path, help="a folder for each training's history and state")
+    parser.add_argument("--recipe", help="a built-in one, in place of the run's")
+    parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--lithoscope", type=Path, default=BUILT, help="it chooses the tiles")
+    parser.add_argument("--threads", type=int, default=2)
+    options = parser.parse_args()
+    recipe = read_recipe(options)
+    torch.set_num_threads(options.threads)
+    options.output.mkdir(parents=True, exist_ok=True)
+
+    rows = read_table(options.run / "split.csv")
+    classes = sorted({row["label"] for row in rows})
+    labels = {row["file"]: classes.index(row["label"]) for row in rows}
+    photos = views.read_photos(options.lithoscope, labels, recipe)
+    scores, tested, seconds = [], [], 0.0
+    for fold in sorted({row.get("fold", "1") for row in rows}):
+        parts: dict[str, list[Photo]] = {"train": [], "validation": [], "test": []}
+        for row in rows:
+            parts["test" if row.get("fold") == fold else row["part"]].append(photos[row["file"]])
+        log = options.output / f"history-{fold}.csv"
+        scores.append(score(fit(recipe, parts, len(classes), log), parts["test"], recipe["size"]))
+        tested.append(len(parts["test"]))
+        seconds += sum(float(epoch["processor_seconds"]) for epoch in read_table(log))
+    means = {unit: fmean([each[unit] for each in scores], tested) for unit in scores[0]}
+    print(json.dumps({**means, "processor_seconds": seconds}))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,9 @@ def on_white(file: Path) -> Image.Image:
 def five_views(photo: Image.Image) -> Any:
     width, height = photo.width / 2, photo.height / 2
     quarters = [(x, y, x + width, y + height) for y in (0, height) for x in (0, width)]
-    views = [photo.resize((SIZE, SIZE), Image.Resampling.BILINEAR, box) for box in [None, *quarters]]
+    views = [
+        photo.resize((SIZE, SIZE), Image.Resampling.BILINEAR, box) for box in [None, *quarters]
+    ]
     return networks.normalize(torch.stack([pil_to_tensor(view) for view in views]))
 
 
@@ -64,7 +66,9 @@ def features(folder: Path, kept: Path) -> Features:
         tokens = np.stack(list(fresh.tokens.values()))
         np.savez(kept, files=list(fresh.tokens), tokens=tokens, seconds=fresh.seconds)
     saved = np.load(kept)
-    return Features(dict(zip(saved["files"], saved["tokens"], strict=True)), float(saved["seconds"]))
+    return Features(
+        dict(zip(saved["files"], saved["tokens"], strict=True)), float(saved["seconds"])
+    )
 
 
 def answers(learned: Any, labels: Any, tested: Any, strengths: list[float]) -> list[Any]:

@@ -96,7 +96,15 @@ pub fn scores(scores: &Scores) -> String {
         lines.push(format!("It puts {share} of photos in the right family."));
     }
     lines.extend(verdict.cautions);
-    let unfamiliar = scores.unfamiliar.as_ref().map_or(0, |flagged| flagged.count);
-    lines.extend(trust::unfamiliar_caution(unfamiliar, evaluation.photos.count));
+    let distractions = scores.evidence.distractions.iter();
+    lines.extend(distractions.map(|it| it.message.clone()));
+    let unfamiliar = scores
+        .unfamiliar
+        .as_ref()
+        .map_or(0, |flagged| flagged.count);
+    lines.extend(trust::unfamiliar_caution(
+        unfamiliar,
+        evaluation.photos.count,
+    ));
     lines.join("\n")
 }

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use console::{Alignment, measure_text_width, pad_str};
 use lithoscope_jobs::words::{counted, percent};
-use lithoscope_jobs::{By, Candidate, Error, Naming, PredictResult, PredictSettings, Prediction, predict};
+use lithoscope_jobs::{
+    By, Candidate, Error, Naming, PredictResult, PredictSettings, Prediction, predict,
+};
 
 use crate::flags::{ModelAndPhotos, NetworkFlags};
 use crate::{Result, Terminal};
@@ -60,7 +62,13 @@ impl Predict {
 }
 
 fn by() -> impl TypedValueParser<Value = By> {
-    let named = |name| if name == "photo" { By::Photo } else { By::Specimen };
+    let named = |name| {
+        if name == "photo" {
+            By::Photo
+        } else {
+            By::Specimen
+        }
+    };
     PossibleValuesParser::new(["photo", "specimen"]).map(named)
 }
 

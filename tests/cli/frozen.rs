@@ -34,11 +34,22 @@ fn it_cross_validates_over_every_specimen_and_then_learns_from_them_all() {
     assert_eq!(HashSet::<&String>::from_iter(folds.values()).len(), 5);
     let scores = desk.json("run/metrics.json");
     assert_eq!(scores["photos"]["count"], 60);
-    assert!(scores["photos"]["accuracy"].as_f64() > Some(0.85), "{scores}");
-    assert_eq!(scores["levels"]["family"]["photos"]["classes"]["silicate"]["count"], 40);
+    assert!(
+        scores["photos"]["accuracy"].as_f64() > Some(0.85),
+        "{scores}"
+    );
+    assert_eq!(
+        scores["levels"]["family"]["photos"]["classes"]["silicate"]["count"],
+        40
+    );
 
     let report = desk.text("run/report.html");
-    for part in ["dealt into 5 folds", "By family", "How far to trust", "Why it was right"] {
+    for part in [
+        "dealt into 5 folds",
+        "By family",
+        "How far to trust",
+        "Why it was right",
+    ] {
         assert_contains(&report, part);
     }
     assert!(!report.contains("epoch") && !desk.text("run/recipe.toml").contains("epochs"));
@@ -64,7 +75,9 @@ fn a_test_part_is_honoured_has_no_say_and_is_answered_as_the_saved_model_answers
     let desk = Desk::new();
     desk.draw_collection("photos/train", 0, 5);
     desk.draw_collection("photos/test", 90, 2);
-    let scores = desk.run(&format!("train photos -o run {TINY} --json")).json();
+    let scores = desk
+        .run(&format!("train photos -o run {TINY} --json"))
+        .json();
     assert_eq!(scores["photos"]["count"], 12);
     desk.run(&format!("train photos/train -o blind {TINY}"));
     assert!(desk.read("run/model.safetensors") == desk.read("blind/model.safetensors"));
@@ -75,7 +88,9 @@ fn a_test_part_is_honoured_has_no_say_and_is_answered_as_the_saved_model_answers
         assert!(gap.abs() < 1e-3, "{row:?} {line}");
         assert_eq!(row["unfamiliar"], line["unfamiliar"].to_string());
     }
-    let asked = desk.run(&format!("train photos/train -o asked {TINY} --split 4:1 --json"));
+    let asked = desk.run(&format!(
+        "train photos/train -o asked {TINY} --split 4:1 --json"
+    ));
     assert_eq!(asked.json()["photos"]["count"], 6);
 }
 
@@ -85,13 +100,24 @@ fn labels_that_mean_nothing_score_as_chance_and_earn_no_confidence() {
     // Both frames of a specimen are alike, so a leak between folds would give them away.
     for specimen in 0..40 {
         for frame in 1..=2 {
-            let name = format!("photos/class{}/sample_{specimen}_PP_{frame}.png", specimen % 2);
+            let name = format!(
+                "photos/class{}/sample_{specimen}_PP_{frame}.png",
+                specimen % 2
+            );
             desk.draw(&name, 0, specimen);
         }
     }
-    let scores = desk.run(&format!("train photos -o run {TINY} --json")).json();
-    assert!(scores["photos"]["accuracy"].as_f64() < Some(0.7), "{scores}");
-    assert!(scores["calibration"]["confidence"].as_f64() < Some(0.7), "{scores}");
+    let scores = desk
+        .run(&format!("train photos -o run {TINY} --json"))
+        .json();
+    assert!(
+        scores["photos"]["accuracy"].as_f64() < Some(0.7),
+        "{scores}"
+    );
+    assert!(
+        scores["calibration"]["confidence"].as_f64() < Some(0.7),
+        "{scores}"
+    );
 }
 
 #[test]
@@ -103,27 +129,50 @@ fn features_are_known_by_content_and_swapped_labels_head_the_list() {
 
     let entry = fs::read_dir(desk.path("cache")).unwrap().next().unwrap();
     fs::write(entry.unwrap().path(), "damaged").unwrap();
-    assert_contains(&train(TINY).stderr, "features of 1 photo; the cache held those of 47.");
+    assert_contains(
+        &train(TINY).stderr,
+        "features of 1 photo; the cache held those of 47.",
+    );
     assert!(first == desk.read("run/model.safetensors"));
 
     let swapped = "photos/蓝晶石/sample_500_PP_1.png";
-    fs::rename(desk.path("photos/Olivine/sample_1_PP_1.png"), desk.path(swapped)).unwrap();
+    fs::rename(
+        desk.path("photos/Olivine/sample_1_PP_1.png"),
+        desk.path(swapped),
+    )
+    .unwrap();
     desk.draw("photos/Olivine/sample_4_PP_1.png", 1, 999);
-    assert_contains(&train(TINY).stderr, "features of 1 photo; the cache held those of 47.");
+    assert_contains(
+        &train(TINY).stderr,
+        "features of 1 photo; the cache held those of 47.",
+    );
     let suspect = &desk.table("run/mislabelled.csv")[0];
-    assert_eq!([&suspect["file"], &suspect["predicted"]], [swapped, "Olivine"]);
+    assert_eq!(
+        [&suspect["file"], &suspect["predicted"]],
+        [swapped, "Olivine"]
+    );
     assert_contains(&desk.text("run/report.html"), "Looks like <b>Olivine</b>");
 
     // The seed decides these weights.
-    assert_contains(&train(&format!("{TINY} --seed 1")).stderr, "features of 48 photos.");
+    assert_contains(
+        &train(&format!("{TINY} --seed 1")).stderr,
+        "features of 48 photos.",
+    );
 }
 
 #[test]
 fn few_specimens_a_cache_that_cannot_be_written_and_idle_flags_only_warn() {
     let desk = Desk::with_photos(1);
     desk.write("cache", "a file, where a folder should be");
-    let outcome = desk.run(&format!("train photos -o run {TINY} --lr 0.5 --specimen sample_([0-9]+)"));
-    for part in ["set LITHOSCOPE_CACHE", "have no effect: lr", "3 folds", "A class with one specimen"] {
+    let outcome = desk.run(&format!(
+        "train photos -o run {TINY} --lr 0.5 --specimen sample_([0-9]+)"
+    ));
+    for part in [
+        "set LITHOSCOPE_CACHE",
+        "have no effect: lr",
+        "3 folds",
+        "A class with one specimen",
+    ] {
         assert_contains(&outcome.stderr, part);
     }
     desk.run("predict run photos");
@@ -133,8 +182,20 @@ fn few_specimens_a_cache_that_cannot_be_written_and_idle_flags_only_warn() {
 fn a_study_sets_it_beside_a_fine_tuned_network() {
     let desk = Desk::with_photos(4);
     let flags = "--arch dinov2-small,shufflenet-v2 --weights none --size 56 --tiles 0 --epochs 1";
-    let study = desk.run(&format!("study photos -o study {flags} --json")).json();
-    assert!(study["setups"].as_array().unwrap().iter().all(|each| each["rank"].is_u64()), "{study}");
+    let study = desk
+        .run(&format!("study photos -o study {flags} --json"))
+        .json();
+    assert!(
+        study["setups"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|each| each["rank"].is_u64()),
+        "{study}"
+    );
     let [frozen, tuned] = [0, 1].map(|run| study["runs"][run]["run"].as_str().unwrap());
-    assert_eq!(desk.text(&format!("{frozen}/split.csv")), desk.text(&format!("{tuned}/split.csv")));
+    assert_eq!(
+        desk.text(&format!("{frozen}/split.csv")),
+        desk.text(&format!("{tuned}/split.csv"))
+    );
 }

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use lithoscope_network::graph::Normalization;
-use lithoscope_network::{Architecture, CpuExecutor, EMBEDDING, Executor, GraphSettings, Precision, Weights};
+use lithoscope_network::{
+    Architecture, CpuExecutor, EMBEDDING, Executor, GraphSettings, Precision, Weights,
+};
 use lithoscope_photos::{Fingerprint, ViewSettings};
 use serde::{Deserialize, Serialize};
 

@@ -38,7 +38,10 @@ pub use lithoscope_report::verdict::Verdict;
 pub use lithoscope_report::{findings, trust, words};
 pub use networks::{NetworksResult, NetworksSettings, networks};
 pub use observer::{Event, Observer, Stage};
-pub use predict::{By, Candidate, Family, Identification, Naming, PredictResult, PredictSettings, Prediction, SpecimenIdentification, predict};
+pub use predict::{
+    By, Candidate, Family, Identification, Naming, PredictResult, PredictSettings, Prediction,
+    SpecimenIdentification, predict,
+};
 pub use scoring::{LeftOut, Scores};
 pub use study::{Grid, Levels, Preset, StudyResult, StudyRun, StudySettings, StudySetup, study};
 pub use tiles::{TiledPhoto, TilesResult, TilesSettings, tiles};

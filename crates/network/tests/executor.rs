@@ -4,7 +4,9 @@ use lithoscope_kernels::Isa;
 use lithoscope_network::{
     Batch, CpuExecutor, CpuSettings, EMBEDDING, Error, Executor, Graph, LOGITS, Optimizer,
     Precision, Request, Update, Weights,
-    graph::{Activation, Builder, Convolution, Normalization, Padding, Role, VectorFunction, Window},
+    graph::{
+        Activation, Builder, Convolution, Normalization, Padding, Role, VectorFunction, Window,
+    },
 };
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use askama::Template;
 use image::RgbImage;
 use indexmap::IndexMap;
-use lithoscope_core::{Card, Recipe};
 use lithoscope_core::explain::Heatmap;
 use lithoscope_core::metrics::{Accuracy, Answer, Evaluation, Metrics, Reliability, Roc};
 use lithoscope_core::train::History;
+use lithoscope_core::{Card, Recipe};
 use lithoscope_photos::{Part, text};
 use serde::{Serialize, Serializer};
 
+use crate::distraction::Warning;
 use crate::figures::{self, Figure};
 use crate::findings::Findings;
 use crate::verdict::{self, Verdict};
@@ -48,6 +49,7 @@ pub struct Assessment<'a> {
     pub breakdowns: &'a [Breakdown<'a>],
     /// Held-out photos to show, mistakes and right answers alike.
     pub examples: &'a [Example],
+    pub distractions: &'a [Warning],
     pub findings: &'a Findings<'a>,
     /// `None` for a model that was only evaluated.
     pub training: Option<Training<'a>>,
@@ -114,7 +116,9 @@ pub struct Report {
 impl Assessment<'_> {
     pub fn render(&self) -> Result<Report> {
         let mut figures = Vec::new();
-        if let Some(Training { history, recipe, .. }) = self.training
+        if let Some(Training {
+            history, recipe, ..
+        }) = self.training
             && !recipe.arch.is_frozen()
         {
             figures.extend([figures::accuracy(history)?, figures::loss(history)?]);
@@ -126,7 +130,10 @@ impl Assessment<'_> {
             figures.extend(figures::roc(&roc, self.classes, photos.macro_auc)?);
         }
         if let Some(reliability) = self.reliability {
-            figures.extend([figures::reliability(reliability)?, figures::coverage(reliability)?]);
+            figures.extend([
+                figures::reliability(reliability)?,
+                figures::coverage(reliability)?,
+            ]);
         }
         let html = Page {
             it: self,

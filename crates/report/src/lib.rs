@@ -2,6 +2,7 @@
 
 pub mod assessment;
 pub mod contact_sheet;
+pub mod distraction;
 mod error;
 pub mod explanations;
 pub mod figures;

@@ -101,7 +101,11 @@ fn network(recipe: &Recipe) -> String {
     format!(
         "{} was {} {start} with Lithoscope {} (seed {}), on views of {size} × {size} pixels.",
         recipe.arch.title(),
-        if recipe.arch.is_frozen() { "kept frozen at" } else { "trained from" },
+        if recipe.arch.is_frozen() {
+            "kept frozen at"
+        } else {
+            "trained from"
+        },
         env!("CARGO_PKG_VERSION"),
         recipe.seed,
         size = recipe.views().size,
@@ -113,9 +117,14 @@ fn head(Training { recipe, card, .. }: &Training) -> String {
         "Each view's class token and mean patch token were standardised and scored by kernel ridge \
          regression (a Gaussian kernel on {} training views{}). {}",
         card.landmarks,
-        if recipe.class_weights { ", weighted so that all classes counted alike" } else { "" },
+        if recipe.class_weights {
+            ", weighted so that all classes counted alike"
+        } else {
+            ""
+        },
         match card.calibration.temperature {
-            Some(_) => "Its penalty and a softmax temperature were chosen by log loss, in folds within the training photos alone.",
+            Some(_) =>
+                "Its penalty and a softmax temperature were chosen by log loss, in folds within the training photos alone.",
             None => "There were too few specimens to choose its penalty or to calibrate it.",
         },
     )

@@ -44,7 +44,10 @@ pub(crate) fn cuts(reliability: &Reliability) -> Vec<&Coverage> {
         let miss = |at: &&Coverage| (at.share - share).abs();
         (reliability.coverage.iter()).min_by(|a, b| miss(a).total_cmp(&miss(b)))
     };
-    let mut cuts: Vec<_> = [1.0, 0.9, 0.75, 0.5].into_iter().filter_map(nearest).collect();
+    let mut cuts: Vec<_> = [1.0, 0.9, 0.75, 0.5]
+        .into_iter()
+        .filter_map(nearest)
+        .collect();
     cuts.dedup();
     cuts
 }
@@ -80,7 +83,9 @@ mod tests {
     fn confidence_is_vouched_for_only_by_a_large_test() {
         assert!(sentence(0.8, 400, 100).starts_with("Its confidence means about"));
         assert!(sentence(0.8, 8, 2).starts_with("Too few photos"));
-        assert!(sentence(0.99, 400, 100).contains("surer than it should be. Confidence and the share right differ by 19 points"));
+        assert!(sentence(0.99, 400, 100).contains(
+            "surer than it should be. Confidence and the share right differ by 19 points"
+        ));
         assert!(sentence(0.6, 400, 100).contains("less sure"));
     }
 }

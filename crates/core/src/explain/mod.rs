@@ -6,6 +6,7 @@
 //! file gives only the weights.
 
 mod ablation_cam;
+mod distraction;
 mod evidence;
 mod faithfulness;
 mod grad_cam;
@@ -22,6 +23,7 @@ use lithoscope_network::graph::Shape;
 use lithoscope_photos::Photo;
 
 use crate::{Error, Model, Result};
+pub use distraction::{Distraction, Ground, Sighting, distractions};
 pub use evidence::Evidence;
 pub use faithfulness::{Faithfulness, Standing};
 pub use heatmap::{Explanation, Heatmap};

@@ -69,7 +69,13 @@ fn divide_by_transpose(mut rows: ArrayViewMut2<f32>, lower: ArrayView2<f32>) {
     let half = lower.nrows() / 2;
     let (mut left, mut right) = rows.split_at(Axis(1), half);
     divide_by_transpose(left.view_mut(), lower.slice(s![..half, ..half]));
-    general_mat_mul(-1.0, &left, &lower.slice(s![half.., ..half]).t(), 1.0, &mut right);
+    general_mat_mul(
+        -1.0,
+        &left,
+        &lower.slice(s![half.., ..half]).t(),
+        1.0,
+        &mut right,
+    );
     divide_by_transpose(right, lower.slice(s![half.., half..]));
 }
 
@@ -91,13 +97,18 @@ mod tests {
     fn a_solution_satisfies_its_system_even_with_fewer_rows_than_columns() {
         let mut random = Pcg64::seed_from_u64(0);
         for (count, size) in [(3, 1), (20, 7), (40, 301)] {
-            let mut draw = |rows| Array2::from_shape_simple_fn((rows, size), || random.random_range(-1.0..1.0f32));
+            let mut draw = |rows| {
+                Array2::from_shape_simple_fn((rows, size), || random.random_range(-1.0..1.0f32))
+            };
             let (rows, wanted) = (draw(count), draw(3));
             let mut gram = Array2::zeros((size, size));
             add_gram(gram.view_mut(), 1.0, rows.view());
             let solution = Cholesky::new(gram, 0.5).solve(wanted.clone());
             let residual = solution.dot(&rows.t()).dot(&rows) + &solution * 0.5 - wanted;
-            assert!(residual.iter().all(|x| x.abs() < 1e-3), "{size}: {residual}");
+            assert!(
+                residual.iter().all(|x| x.abs() < 1e-3),
+                "{size}: {residual}"
+            );
         }
     }
 }

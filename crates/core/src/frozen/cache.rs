@@ -36,10 +36,20 @@ impl Extractor {
     pub fn new(card: &Card, graph: &Graph, weights: &Weights, precision: Precision) -> Self {
         let mut hash = Xxh3::new();
         let version = env!("CARGO_PKG_VERSION");
-        let settings = (version, card.architecture, card.views, card.normalization, precision);
+        let settings = (
+            version,
+            card.architecture,
+            card.views,
+            card.normalization,
+            precision,
+        );
         hash.update(&serde_json::to_vec(&settings).expect("these are JSON's values"));
         // The head's shape changes with the classes, and the features do not.
-        for parameter in graph.parameters().iter().filter(|each| each.role != Role::Head) {
+        for parameter in graph
+            .parameters()
+            .iter()
+            .filter(|each| each.role != Role::Head)
+        {
             hash.update(bytemuck::cast_slice(&weights.tensors[&parameter.name].data));
         }
         Self(hash)
@@ -63,7 +73,11 @@ impl FeatureCache {
     pub fn from_environment() -> Self {
         let set = |name| env::var_os(name).filter(|value| !value.is_empty());
         let home = || env::home_dir().unwrap_or_else(env::temp_dir).join(".cache");
-        let usual = || set("XDG_CACHE_HOME").map_or_else(home, PathBuf::from).join("lithoscope");
+        let usual = || {
+            set("XDG_CACHE_HOME")
+                .map_or_else(home, PathBuf::from)
+                .join("lithoscope")
+        };
         Self {
             folder: set("LITHOSCOPE_CACHE").map_or_else(usual, PathBuf::from),
         }
@@ -82,7 +96,9 @@ impl FeatureCache {
     pub(super) fn write(&self, key: Key, features: &[f32]) -> io::Result<()> {
         let values: Vec<u8> = features.iter().flat_map(|x| x.to_le_bytes()).collect();
         fs::create_dir_all(&self.folder)?;
-        let mut draft = tempfile::Builder::new().prefix(PREFIX).tempfile_in(&self.folder)?;
+        let mut draft = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .tempfile_in(&self.folder)?;
         draft.write_all(&[&key.checksum(&values), &*values].concat())?;
         draft.persist(self.path(key))?;
         Ok(())
@@ -136,7 +152,12 @@ mod tests {
         let whole = fs::read(cache.path(key)).unwrap();
         fs::write(cache.path(Key(2)), &whole).unwrap();
         assert_eq!(cache.read(Key(2)), None);
-        for damaged in [&[][..], &whole[..12], &[&whole[..15], &[7]].concat(), &[0; 16]] {
+        for damaged in [
+            &[][..],
+            &whole[..12],
+            &[&whole[..15], &[7]].concat(),
+            &[0; 16],
+        ] {
             fs::write(cache.path(key), damaged).unwrap();
             assert_eq!(cache.read(key), None);
         }
@@ -154,7 +175,10 @@ mod tests {
         fs::write(cache.folder.join("notes.txt"), [0; 500]).unwrap();
         cache.read(Key(1)).unwrap();
         cache.prune_to(150);
-        assert_eq!([Key(1), Key(2)].map(|key| cache.read(key).is_some()), [true, false]);
+        assert_eq!(
+            [Key(1), Key(2)].map(|key| cache.read(key).is_some()),
+            [true, false]
+        );
         assert!(cache.folder.join("notes.txt").exists());
     }
 }

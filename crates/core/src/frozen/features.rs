@@ -28,8 +28,13 @@ impl<'a> Frozen<'a> {
 
         let entries = &training.collection.entries;
         let recall = |entry: &Entry| cache.read(extractor.key(&entry.fingerprint));
-        let mut features = Vec::from_par_iter(entries.par_iter().map(|entry| recall(entry).unwrap_or_default()));
-        let missing = Vec::from_iter((0..entries.len()).filter(|&index| features[index].is_empty()));
+        let mut features = Vec::from_par_iter(
+            entries
+                .par_iter()
+                .map(|entry| recall(entry).unwrap_or_default()),
+        );
+        let missing =
+            Vec::from_iter((0..entries.len()).filter(|&index| features[index].is_empty()));
         let mut unsaved = None;
         if !missing.is_empty() {
             let executor = CpuExecutor::new(graph, &weights, training.precision)?;

@@ -57,7 +57,11 @@ struct Fold<'a> {
 
 impl Head {
     /// With its temperature. Folds by specimen choose that and the penalty, if there are enough.
-    pub fn fit<'a>(samples: &'a [Sample<'a>], classes: usize, landmarks: usize) -> (Self, Option<f32>) {
+    pub fn fit<'a>(
+        samples: &'a [Sample<'a>],
+        classes: usize,
+        landmarks: usize,
+    ) -> (Self, Option<f32>) {
         let (kernel, among_landmarks) = Kernel::new(samples, landmarks);
         let whitening = Cholesky::new(among_landmarks, JITTER);
         let fold = |samples: Vec<&'a Sample<'a>>| {
@@ -89,7 +93,10 @@ impl Head {
             let logits = self.scores.apply(self.kernel.likenesses(photos).view());
             by_photo(&logits, photos.iter().map(|views| views.nrows()))
         };
-        photos.par_chunks(PHOTOS_AT_ONCE).flat_map_iter(score).collect()
+        photos
+            .par_chunks(PHOTOS_AT_ONCE)
+            .flat_map_iter(score)
+            .collect()
     }
 
     /// The parameters of the graph's kernel head.
@@ -117,7 +124,8 @@ impl Kernel {
             (0..sample.features.nrows()).map(move |view| (photo, view))
         });
         let chosen = sample(views.collect(), |&(photo, _)| samples[photo].class, most);
-        let rows = Vec::from_iter((chosen.iter()).map(|&(photo, view)| samples[photo].features.row(view)));
+        let rows =
+            Vec::from_iter((chosen.iter()).map(|&(photo, view)| samples[photo].features.row(view)));
         let chosen = stack(Axis(0), &rows).expect("there are views, of one length");
         let mut kernel = Self {
             mean: chosen.mean_axis(Axis(0)).expect("there are views"),
@@ -168,13 +176,17 @@ fn choose(folds: &[Fold], classes: usize) -> Option<(f32, f32)> {
     let try_out = |ridge: f32| {
         let answer = |(fold, learned): (&Fold, &Moments)| {
             let logits = learned.solve(ridge).apply(fold.rows.view());
-            by_photo(&logits, fold.samples.iter().map(|each| each.features.nrows()))
+            by_photo(
+                &logits,
+                fold.samples.iter().map(|each| each.features.nrows()),
+            )
         };
         let logits = Vec::from_par_iter(folds.par_iter().zip(&learned).map(answer));
         let mut scored = Vec::new();
         for ((fold, learned), logits) in folds.iter().zip(&learned).zip(&logits) {
             // The whole head will know a class that only this fold has.
-            let known = (fold.samples.iter().zip(logits)).filter(|(sample, _)| learned.totals[sample.class] > 0.0);
+            let known = (fold.samples.iter().zip(logits))
+                .filter(|(sample, _)| learned.totals[sample.class] > 0.0);
             scored.extend(known.map(|(sample, logits)| Scored {
                 truth: sample.class,
                 specimen: sample.specimen,
@@ -184,7 +196,9 @@ fn choose(folds: &[Fold], classes: usize) -> Option<(f32, f32)> {
         (!scored.is_empty()).then(|| (ridge, calibration::temperature(&scored, classes)))
     };
     let tried: Vec<(f32, Temperature)> = RIDGES.into_par_iter().filter_map(try_out).collect();
-    let (ridge, temperature) = tried.into_iter().min_by(|a, b| a.1.loss.total_cmp(&b.1.loss))?;
+    let (ridge, temperature) = tried
+        .into_iter()
+        .min_by(|a, b| a.1.loss.total_cmp(&b.1.loss))?;
     Some((ridge, temperature.value))
 }
 

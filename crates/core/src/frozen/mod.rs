@@ -95,7 +95,13 @@ impl Frozen<'_> {
             let logits = logits.iter().map(|x| x / temperature.unwrap_or(1.0));
             let embedding = self.embedding(index);
             let distance = fit.references.distance(&embedding);
-            Response::new(logits.collect(), fit.card.classes.len(), embedding, distance, limit)
+            Response::new(
+                logits.collect(),
+                fit.card.classes.len(),
+                embedding,
+                distance,
+                limit,
+            )
         };
         (entries.par_iter().zip(fit.head.logits(&views)).map(respond)).collect()
     }
@@ -116,7 +122,8 @@ impl Frozen<'_> {
                 specimen: self.training.collection.entries[index].specimen,
                 probabilities: response.probabilities,
             };
-            let answers = Vec::from_iter(indices.iter().zip(self.respond(fit, &indices)?).map(answer));
+            let answers =
+                Vec::from_iter(indices.iter().zip(self.respond(fit, &indices)?).map(answer));
             Ok(Accuracy::new(&answers).map(|of| (cross_entropy(&answers), of.accuracy as f32)))
         };
         let (train_loss, train_accuracy) = score(Part::Train)?.unwrap_or_default();

@@ -50,7 +50,8 @@ impl Recipe {
     /// The flags, over the built-in recipe or the file of this name, over `default`; or over
     /// `fine-tune`, where those two ask for fine-tuning.
     pub fn new(name: Option<&Path>, overrides: &Overrides) -> Result<Self> {
-        let flags = Table::try_from(overrides).map_err(|error| Error::Setting(error.to_string()))?;
+        let flags =
+            Table::try_from(overrides).map_err(|error| Error::Setting(error.to_string()))?;
         let path = name.unwrap_or(Path::new(""));
         let invalid = |problem| Error::Recipe {
             name: path.display().to_string(),
@@ -121,7 +122,10 @@ fn read(name: &Path) -> Result<String> {
             problem: format!("there is no such file, and the built-in recipes are {known}"),
         });
     }
-    Ok(encoding_rs::UTF_8.decode(&crate::error::read(name)?).0.into_owned())
+    Ok(encoding_rs::UTF_8
+        .decode(&crate::error::read(name)?)
+        .0
+        .into_owned())
 }
 
 /// By naming a network that is fine-tuned; or, naming none, by what only fine-tuning can do.
@@ -167,12 +171,19 @@ mod tests {
             ("split = '7:3'", "", (Dinov2Small, split)),
             ("", "arch = 'dinov2-base'", (Dinov2Base, folds)),
             ("", "arch = 'resnet-18'", (ResNet18, split)),
-            ("arch = 'dinov2-base'", "arch = 'resnet-18'", (ResNet18, split)),
+            (
+                "arch = 'dinov2-base'",
+                "arch = 'resnet-18'",
+                (ResNet18, split),
+            ),
             ("", "epochs = 3", (EfficientNetB0, split)),
             ("weights = 'none'", "", (EfficientNetB0, split)),
         ] {
             let flags: Table = flags.parse().unwrap();
-            let recipe = Recipe::parse_under(file, &flags).unwrap().merged(flags).unwrap();
+            let recipe = Recipe::parse_under(file, &flags)
+                .unwrap()
+                .merged(flags)
+                .unwrap();
             assert_eq!((recipe.arch, recipe.folds), expected, "{file}");
         }
     }

@@ -172,7 +172,9 @@ impl<'a> Training<'a> {
         let Self {
             recipe, collection, ..
         } = self;
-        let met = [Part::Train, Part::Validation].map(|part| self.entries(part)).concat();
+        let met = [Part::Train, Part::Validation]
+            .map(|part| self.entries(part))
+            .concat();
         let met = met.iter();
         Card {
             families: collection.families.clone(),

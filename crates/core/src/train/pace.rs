@@ -28,7 +28,9 @@ impl Training<'_> {
         let card = self.card()?;
         let (graph, batches) = match card.architecture.is_frozen() {
             true => (card.architecture.graph(&card.graph_settings())?, None),
-            false => self.prepare(&card).map(|(graph, batches)| (graph, Some(batches)))?,
+            false => self
+                .prepare(&card)
+                .map(|(graph, batches)| (graph, Some(batches)))?,
         };
         let weights = start::weights(self.recipe, &graph, observer)?;
         let started = Instant::now();

@@ -104,7 +104,9 @@ pub fn predict(
         }
         let answer = match settings.by {
             By::Photo => photos.pop().map(Prediction::Identified),
-            By::Specimen => SpecimenIdentification::new(name, card, &photos).map(Prediction::Specimen),
+            By::Specimen => {
+                SpecimenIdentification::new(name, card, &photos).map(Prediction::Specimen)
+            }
         };
         answer.map(&mut hand_on).transpose()?;
     }

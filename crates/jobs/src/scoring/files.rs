@@ -36,7 +36,14 @@ impl Test<'_> {
             ("light", &scores.by_light),
             ("magnification", &scores.by_magnification),
         ];
-        let picture = |suspect: &Suspect| Some(self.cache.get(&suspect.file).ok()?.thumbnail(THUMBNAIL_SIDE));
+        let picture = |suspect: &Suspect| {
+            Some(
+                self.cache
+                    .get(&suspect.file)
+                    .ok()?
+                    .thumbnail(THUMBNAIL_SIDE),
+            )
+        };
         let suspects = scores.mislabelled.iter().take(SUSPECTS_SHOWN);
         let report = Assessment {
             subject,
@@ -57,6 +64,7 @@ impl Test<'_> {
             basis: &scores.basis,
             breakdowns: &breakdowns.map(|(condition, groups)| Breakdown { condition, groups }),
             examples: &self.examples,
+            distractions: &self.watch.warnings(&card.classes, self.cache)?,
             findings: &illustrate(&scores.findings, FINDINGS_SHOWN, self.cache),
             training,
         }
@@ -70,10 +78,19 @@ impl Test<'_> {
 
     fn save_predictions(&self, classes: &[String], path: &Path) -> Result<()> {
         let columns = probability_columns(classes);
-        let header = ["file", "label", "specimen", "predicted", "confidence", "unfamiliar"];
+        let header = [
+            "file",
+            "label",
+            "specimen",
+            "predicted",
+            "confidence",
+            "unfamiliar",
+        ];
         let header = header.into_iter().chain(columns.iter().map(String::as_str));
         let mut table = TableWriter::create(path, header)?;
-        for ((entry, answer), &unfamiliar) in self.entries.iter().zip(&self.answers).zip(&self.unfamiliar) {
+        for ((entry, answer), &unfamiliar) in
+            self.entries.iter().zip(&self.answers).zip(&self.unfamiliar)
+        {
             let file = entry.file.to_string_lossy();
             let cells = [
                 Cell::Text(&file),
@@ -91,7 +108,14 @@ impl Test<'_> {
 }
 
 fn save_suspects(suspects: &[Suspect], path: &Path) -> Result<()> {
-    let header = ["file", "label", "specimen", "predicted", "confidence", "label_probability"];
+    let header = [
+        "file",
+        "label",
+        "specimen",
+        "predicted",
+        "confidence",
+        "label_probability",
+    ];
     let mut table = TableWriter::create(path, header)?;
     for suspect in suspects {
         table.row([

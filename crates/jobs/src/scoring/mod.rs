@@ -1,5 +1,6 @@
 //! Scoring a model on held-out photos, and writing it up: the end of `train`, and most of `evaluate`.
 
+mod distractions;
 mod examples;
 mod files;
 
@@ -18,6 +19,7 @@ use lithoscope_report::assessment::{Example, Suspect};
 use serde::Serialize;
 
 use crate::{Observer, Result, Stage};
+use distractions::{EvidenceCheck, Watch};
 
 /// Of `metrics.json`, and so of the folder that holds it.
 const FORMAT: u32 = 1;
@@ -41,6 +43,8 @@ pub struct Scores {
     pub unfamiliar: Option<Accuracy>,
     /// The least likely label first.
     pub mislabelled: Vec<Suspect>,
+    /// Whether its evidence lies on things that are not rock.
+    pub evidence: EvidenceCheck,
     pub by_light: IndexMap<String, Accuracy>,
     pub by_magnification: IndexMap<String, Accuracy>,
     pub left_out: LeftOut,
@@ -92,6 +96,7 @@ pub(crate) struct Test<'a> {
     /// One per view, where views are tiles.
     tile_answers: Vec<Answer>,
     examples: Vec<Example>,
+    watch: Watch,
 }
 
 impl<'a> Test<'a> {
@@ -106,16 +111,27 @@ impl<'a> Test<'a> {
             rounds: Vec::new(),
             tile_answers: Vec::new(),
             examples: Vec::new(),
+            watch: Watch::default(),
         }
     }
 
     /// A whole test of one model.
-    pub fn answer(&mut self, model: &Model, entries: &[Labelled<'a>], observer: Observer) -> Result<()> {
+    pub fn answer(
+        &mut self,
+        model: &Model,
+        entries: &[Labelled<'a>],
+        observer: Observer,
+    ) -> Result<()> {
         self.record(entries, self.respond(model, entries, observer)?);
         self.illustrate(0, model)
     }
 
-    pub fn respond(&self, model: &Model, entries: &[Labelled], observer: Observer) -> Result<Vec<Response>> {
+    pub fn respond(
+        &self,
+        model: &Model,
+        entries: &[Labelled],
+        observer: Observer,
+    ) -> Result<Vec<Response>> {
         let files: Vec<&Path> = entries.iter().map(|(entry, _)| &*entry.file).collect();
         let mut responses = Vec::new();
         for prediction in model.predict(&files, self.cache) {
@@ -144,15 +160,20 @@ impl<'a> Test<'a> {
         self.rounds.push(start..self.entries.len());
     }
 
-    /// Once every round is recorded, draws one round's share of the examples with its model.
+    /// Once every round is recorded, looks at one round's share of the evidence with its model.
     pub fn illustrate(&mut self, round: usize, model: &Model) -> Result<()> {
+        let own = self.rounds[round].clone();
+        let files = Vec::from_iter(self.entries.iter().map(|entry| &*entry.file));
         let mut chosen = examples::telling(&self.answers);
-        chosen.retain(|index| self.rounds[round].contains(index));
-        let files = Vec::from_iter(chosen.iter().map(|&index| &*self.entries[index].file));
-        let answers = Vec::from_iter(chosen.iter().map(|&index| self.answers[index].clone()));
-        (self.examples).extend(examples::draw(model, self.cache, &files, &answers)?);
+        chosen.retain(|index| own.contains(index));
+        let pair = |&index: &usize| (files[index], self.answers[index].clone());
+        let (shown, answers): (Vec<_>, Vec<_>) = chosen.iter().map(pair).unzip();
+        (self.examples).extend(examples::draw(model, self.cache, &shown, &answers)?);
         examples::keep_telling(&mut self.examples);
-        Ok(())
+
+        let views = (distractions::VIEWS * own.len()).div_ceil(files.len().max(1));
+        let (files, answers) = (&files[own.clone()], &self.answers[own]);
+        (self.watch).observe((model, self.cache), files, answers, views)
     }
 
     pub fn scores(&self, card: &Card, basis: Vec<String>, left_out: LeftOut) -> Scores {
@@ -167,6 +188,7 @@ impl<'a> Test<'a> {
             calibration: Reliability::new(&self.answers),
             unfamiliar: Accuracy::new(&Vec::from_iter(flagged.map(|(answer, _)| answer.clone()))),
             mislabelled: self.suspects(&card.classes),
+            evidence: self.watch.check(&card.classes),
             by_light: self.accuracy_by(|entry| entry.light),
             by_magnification: self.accuracy_by(|entry| entry.magnification),
             left_out,
@@ -191,7 +213,10 @@ impl<'a> Test<'a> {
             }
         };
         let indices = probably_mislabelled(&self.answers).into_iter();
-        (indices.filter(|&index| !self.unfamiliar[index]).map(suspect)).collect()
+        (indices
+            .filter(|&index| !self.unfamiliar[index])
+            .map(suspect))
+        .collect()
     }
 
     /// Photos whose condition is unknown are in no group.

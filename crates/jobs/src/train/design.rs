@@ -76,7 +76,11 @@ impl Design {
         let division = match self.folds.len() {
             0 => format!(
                 "To learn from: {train}. {}: {validation}. Set aside for the test: {test}.",
-                if self.has_epochs { "To choose the epoch" } else { "For validation" },
+                if self.has_epochs {
+                    "To choose the epoch"
+                } else {
+                    "For validation"
+                },
             ),
             folds => format!(
                 "The {train} are dealt into {folds} folds, and each fold is answered by a model \

@@ -131,9 +131,15 @@ impl<'a> Job<'a> {
         let mut unread = self.recipe.unread_keys();
         unread.extend((arch.is_frozen() && settings.time.is_some()).then(|| "time".to_owned()));
         if !unread.is_empty() {
-            let kind = if arch.is_frozen() { "frozen" } else { "fine-tuned" };
+            let kind = if arch.is_frozen() {
+                "frozen"
+            } else {
+                "fine-tuned"
+            };
             let unread = unread.join(", ");
-            (self.observer).warn(format!("{arch} is {kind}, so these have no effect: {unread}"));
+            (self.observer).warn(format!(
+                "{arch} is {kind}, so these have no effect: {unread}"
+            ));
         }
     }
 
@@ -212,7 +218,6 @@ impl<'a> Job<'a> {
             log_test: design.folds.is_empty(),
         }
     }
-
 }
 
 pub(crate) fn relay(progress: Progress, epochs: usize, observer: Observer) -> ControlFlow<()> {

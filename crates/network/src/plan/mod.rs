@@ -13,7 +13,10 @@ pub use shortcut::{Next, Shortcut};
 
 use crate::{
     Graph, Result,
-    graph::{Activation, BatchNorm, NodeId, Normalization, ParameterId, Route, Shape, VectorFunction, Window},
+    graph::{
+        Activation, BatchNorm, NodeId, Normalization, ParameterId, Route, Shape, VectorFunction,
+        Window,
+    },
 };
 
 pub type SlotId = usize;

@@ -16,7 +16,15 @@ pub(crate) use confusion::confusion;
 pub(crate) use trust::{coverage, reliability};
 
 /// Every figure that a report may have.
-pub const NAMES: [&str; 7] = ["accuracy", "loss", "precision", "confusion", "roc", "reliability", "coverage"];
+pub const NAMES: [&str; 7] = [
+    "accuracy",
+    "loss",
+    "precision",
+    "confusion",
+    "roc",
+    "reliability",
+    "coverage",
+];
 
 #[derive(Debug, Clone)]
 pub struct Figure {

@@ -47,7 +47,9 @@ pub(crate) fn coverage(reliability: &Reliability) -> Result<Figure> {
     let line = |label: Option<&str>, stroke, measure: fn(&Coverage) -> f64| Line {
         label: label.map(str::to_owned),
         stroke,
-        points: Vec::from_iter((reliability.coverage.iter()).map(|at| [1.0 - at.share, measure(at)])),
+        points: Vec::from_iter(
+            (reliability.coverage.iter()).map(|at| [1.0 - at.share, measure(at)]),
+        ),
     };
     let chart = Chart {
         x: Axis::share("Share left to a person"),
@@ -55,7 +57,9 @@ pub(crate) fn coverage(reliability: &Reliability) -> Result<Figure> {
         legend: Legend::Below,
         lines: vec![
             line(Some("Accuracy"), Stroke::Colour(0), |at| at.kept.accuracy),
-            line(Some("95% interval"), Stroke::Faint, |at| at.kept.accuracy_interval[0]),
+            line(Some("95% interval"), Stroke::Faint, |at| {
+                at.kept.accuracy_interval[0]
+            }),
             line(None, Stroke::Faint, |at| at.kept.accuracy_interval[1]),
         ],
     };

@@ -13,7 +13,11 @@ impl<'a> Worker<'a> {
         self.store(id, &self.whole(id), self.matrix(id, &results));
     }
 
-    pub(super) fn vector_function_backward(&self, [input, id]: [SlotId; 2], function: VectorFunction) {
+    pub(super) fn vector_function_backward(
+        &self,
+        [input, id]: [SlotId; 2],
+        function: VectorFunction,
+    ) {
         let (source, gradients) = (self.vectors(input, false), self.vectors(id, true));
         let pairs = source.iter().zip(&gradients);
         let results = Vec::from_iter(pairs.map(|(x, gradient)| function.backward(x, gradient)));
@@ -28,7 +32,10 @@ impl<'a> Worker<'a> {
             false => self.load(id, &whole, Format::F32, &mut scratch),
         };
         let vector = |view| {
-            let lanes = whole.strips.clone().flat_map(|strip| matrix.get(strip, view));
+            let lanes = whole
+                .strips
+                .clone()
+                .flat_map(|strip| matrix.get(strip, view));
             lanes.take(self.slot(id).shape.channels).collect()
         };
         whole.views.clone().map(vector).collect()

@@ -213,7 +213,12 @@ impl Builder {
         self.graph
     }
 
-    pub fn vector_function(&mut self, name: &str, input: NodeId, function: VectorFunction) -> NodeId {
+    pub fn vector_function(
+        &mut self,
+        name: &str,
+        input: NodeId,
+        function: VectorFunction,
+    ) -> NodeId {
         assert_eq!(self.shape(input).pixels(), 1, "{name}");
         self.map(name, Operation::Vector(function), input)
     }
