@@ -1,6 +1,7 @@
-use serde_json::Value;
+use image::{Rgb, RgbImage, imageops};
+use serde_json::{Value, json};
 
-use crate::support::{Desk, PHOTO_SIZE, assert_contains, in_grain};
+use crate::support::{Desk, PHOTO_SIZE, assert_contains, in_grain, trained};
 
 fn values(npy: &[u8]) -> Vec<f32> {
     let words = npy[128..].as_chunks().0.iter();
@@ -175,4 +176,29 @@ fn a_wrong_name_lists_the_right_ones() {
         ))
         .json();
     assert_eq!(result["photos"][0]["heatmaps"][0]["class"], "Olivine");
+}
+
+#[test]
+fn a_planted_corner_mark_is_warned_of_and_clean_photos_are_not() {
+    let clean = trained().json("run/metrics.json");
+    assert_eq!(clean["evidence"], json!({"photos": 12, "distractions": []}));
+
+    // Every grain is alike, so only the mark gives the class away.
+    let desk = Desk::new();
+    for seed in 0..60 {
+        let (class, colour) = [("a", [255, 0, 255]), ("b", [0, 255, 255])][seed % 2];
+        let name = format!("photos/{class}/{seed}.png");
+        desk.draw(&name, 0, seed as u64);
+        let mut photo = image::open(desk.path(&name)).unwrap().into_rgb8();
+        imageops::replace(&mut photo, &RgbImage::from_pixel(24, 20, Rgb(colour)), 0, 0);
+        photo.save(desk.path(&name)).unwrap();
+    }
+    let recipe =
+        "weights = 'none'\nsize = 64\nmin_area = 1\nflip = false\nheatmap_layer = 'blocks.1'";
+    desk.write("recipe.toml", recipe);
+    let flags = "--recipe recipe.toml --epochs 12 --batch 8 --split 2:1 --tiles 0";
+    let outcome = desk.run(&format!("train photos -o run {flags}"));
+    for text in [outcome.stdout, desk.text("run/report.html")] {
+        assert_contains(&text, "The model leans on the top left corner");
+    }
 }

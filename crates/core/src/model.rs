@@ -4,7 +4,7 @@ use std::path::Path;
 
 use lithoscope_network::graph::Normalization;
 use lithoscope_network::{
-    Architecture, CpuExecutor, EMBEDDING, Executor, GraphSettings, Precision, Weights,
+    Architecture, CpuExecutor, EMBEDDING, Executor, GraphSettings, Precision, Tensor, Weights,
 };
 use lithoscope_photos::{Fingerprint, ViewSettings};
 use serde::{Deserialize, Serialize};
@@ -14,12 +14,15 @@ use crate::{Calibration, Error, Level, Result};
 
 /// Raised when an older Lithoscope would misread a new file.
 const FORMAT: u32 = 1;
+/// The tensor of the heatmap layer's values for a typical view, which a frozen network has.
+pub(crate) const TYPICAL: &str = "typical";
 
 /// Immutable, and usable from several threads at once.
 pub struct Model {
     card: Card,
     executor: Box<dyn Executor>,
     references: References,
+    typical: Option<Tensor>,
     precision: Precision,
 }
 
@@ -117,7 +120,14 @@ impl Model {
                 lithoscope_network::Error::WrongWeights("the references are damaged".to_owned())
             })?,
         };
+        let typical = weights.tensors.get(TYPICAL).cloned();
+        let elements = graph.shape_of(&card.heatmap_layer)?.elements();
+        if typical.as_ref().is_some_and(|it| it.data.len() != elements) {
+            let problem = "the typical view is damaged".to_owned();
+            return Err(lithoscope_network::Error::WrongWeights(problem).into());
+        }
         Ok(Self {
+            typical,
             card,
             executor: Box::new(CpuExecutor::new(graph, weights, precision)?),
             references,
@@ -169,10 +179,22 @@ impl Model {
         &self.references
     }
 
+    /// What evidence at this layer is measured from: nothing, where that is zero.
+    pub(crate) fn typical(&self, layer: &str) -> &[f32] {
+        let typical = self.typical.as_ref();
+        let typical = typical.filter(|_| layer == self.card.heatmap_layer);
+        typical.map_or(&[], |tensor| &tensor.data)
+    }
+
     fn weights(&self) -> Weights {
         let mut weights = self.executor.weights();
-        let references = self.references.to_tensor();
-        (weights.tensors).extend(references.map(|tensor| (References::NAME.to_owned(), tensor)));
+        let others = [
+            (References::NAME, self.references.to_tensor()),
+            (TYPICAL, self.typical.clone()),
+        ];
+        for (name, tensor) in others {
+            (weights.tensors).extend(tensor.map(|tensor| (name.to_owned(), tensor)));
+        }
         weights
     }
 

@@ -79,7 +79,12 @@ impl Hub {
             let cause = "they are not in the cache, and HF_HUB_OFFLINE is set";
             return Err(failed(cause.to_owned()));
         }
-        let bytes = download(&url, progress).map_err(|error| failed(error.to_string()))?;
+        // A connection that drops once usually holds the second time.
+        let bytes = match download(&url, progress) {
+            Err(ureq::Error::Io(_)) => download(&url, progress),
+            outcome => outcome,
+        };
+        let bytes = bytes.map_err(|error| failed(error.to_string()))?;
         if !is_whole(&bytes) {
             return Err(failed("what arrived has the wrong checksum".to_owned()));
         }

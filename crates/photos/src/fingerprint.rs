@@ -160,6 +160,11 @@ impl Fingerprint {
         }
     }
 
+    /// The hash of the file's bytes, which its name and label have no part in.
+    pub fn digest(&self) -> u64 {
+        self.digest
+    }
+
     /// Whether it was taken of this very file.
     pub fn is_of(&self, photo: &crate::Photo) -> bool {
         self.digest == photo.digest

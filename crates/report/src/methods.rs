@@ -114,8 +114,8 @@ fn network(recipe: &Recipe) -> String {
 
 fn head(Training { recipe, card, .. }: &Training) -> String {
     format!(
-        "Each view's class token and mean patch token were standardised and scored by kernel ridge \
-         regression (a Gaussian kernel on {} training views{}). {}",
+        "Each view's class token and its mean patch tokens after blocks 6 and 12 were standardised \
+         and scored by kernel logistic regression (a Gaussian kernel on {} training views{}). {}",
         card.landmarks,
         if recipe.class_weights {
             ", weighted so that all classes counted alike"

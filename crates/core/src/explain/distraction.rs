@@ -16,6 +16,9 @@ const CORNER: f32 = 0.25;
 const LEAST_PHOTOS: usize = 4;
 const LEAST_SHARE: f32 = 2.0 / 3.0;
 
+/// One of many classes must stand out from the rest by more than luck would let it this often.
+const FALSE_ALARMS: f32 = 0.01;
+
 /// From the most particular to the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -161,7 +164,20 @@ pub fn distractions(sightings: &[Sighting]) -> Vec<Distraction> {
             let pulls = (0..sightings.len()).filter(is_counted).filter_map(pull);
             Distraction::judge(ground, classes, pulls.collect())
         };
-        let is_drawn = |class: &usize| among(&[*class]).is_some();
+        let is_drawn = |&class: &usize| {
+            let others = sightings
+                .iter()
+                .filter(|it| it.explanation.target.class != class);
+            let pulls = others
+                .flat_map(|it| &it.pulls)
+                .filter(|it| it.ground == ground);
+            let drawn = pulls
+                .clone()
+                .filter(|it| it.ratio > ground.too_hot())
+                .count();
+            let usual = (drawn + 1) as f32 / (pulls.count() + 2) as f32;
+            among(&[class]).is_some_and(|it| it.luck(usual) * classes.len() as f32 <= FALSE_ALARMS)
+        };
         let particular: Vec<usize> = classes.iter().copied().filter(is_drawn).collect();
         let distraction = among(&[]).or_else(|| among(&particular));
         if let Some(distraction) = distraction {
@@ -173,6 +189,18 @@ pub fn distractions(sightings: &[Sighting]) -> Vec<Distraction> {
 }
 
 impl Distraction {
+    /// The chance that so many photos or more are drawn, if each is with the chance `usual`.
+    fn luck(&self, usual: f32) -> f32 {
+        let (photos, usual) = (self.photos, f64::from(usual));
+        let exactly = |drawn: usize| {
+            let ways: f64 = (0..drawn)
+                .map(|k| (photos - k) as f64 / (k + 1) as f64)
+                .product();
+            ways * usual.powi(drawn as i32) * (1.0 - usual).powi((photos - drawn) as i32)
+        };
+        (self.drawn.len()..=photos).map(exactly).sum::<f64>() as f32
+    }
+
     fn judge(ground: Ground, classes: &[usize], mut pulls: Vec<(usize, Pull)>) -> Option<Self> {
         let photos = pulls.len();
         pulls.retain(|(_, pull)| pull.ratio > ground.too_hot());

@@ -25,6 +25,8 @@ pub struct Evidence<'a> {
     pub(super) pixels: Vec<u8>,
     /// The explainer's kept values, each `[views, height, width, channels]`.
     values: Vec<Vec<f32>>,
+    /// The first of them less a typical view's, where the model has one.
+    departures: Option<Vec<f32>>,
     pub(super) masked_logits: OnceCell<Vec<f32>>,
     ablated_logits: OnceCell<Vec<f32>>,
     pub(super) baseline: OnceCell<Baseline>,
@@ -41,7 +43,10 @@ impl<'a> Evidence<'a> {
         let outputs = explainer.model.executor().run(&request)?;
         let mut values: Vec<_> = outputs.values.into_iter().map(|each| each.data).collect();
         let logits = values.pop().expect("the logits were asked for last");
+        let typical = explainer.model.typical(explainer.layer());
+        let pairs = values[0].iter().zip(typical.iter().cycle());
         Ok(Self {
+            departures: (!typical.is_empty()).then(|| pairs.map(|(a, usual)| a - usual).collect()),
             explainer,
             probabilities: mean_softmax(logits.chunks(logits.len() / views.len()))?.photo,
             regions: views.iter().map(|view| view.region).collect(),
@@ -92,7 +97,8 @@ impl<'a> Evidence<'a> {
 
     /// For each view, `[pixels, channels]`.
     pub(super) fn activations(&self) -> std::slice::Chunks<'_, f32> {
-        self.values[0].chunks(self.shape().elements())
+        let values = self.departures.as_ref().unwrap_or(&self.values[0]);
+        values.chunks(self.shape().elements())
     }
 
     /// Of the target's score with respect to the activations, `[views, pixels, channels]`.
@@ -121,10 +127,13 @@ impl<'a> Evidence<'a> {
                 &values[view * each..][..each]
             });
             let supplied: Vec<_> = self.explainer.kept.iter().copied().zip(values).collect();
-            self.executor().ablate(&Ablation {
-                layer: supplied[0],
-                bypasses: &supplied[1..],
-            })
+            match self.explainer.model.typical(self.explainer.layer()) {
+                [] => self.executor().ablate(&Ablation {
+                    layer: supplied[0],
+                    bypasses: &supplied[1..],
+                }),
+                typical => self.made_typical(&supplied, typical),
+            }
         };
         let logits = once(&self.ablated_logits, || {
             let logits: Vec<_> = (0..views)
@@ -133,6 +142,31 @@ impl<'a> Evidence<'a> {
             Ok(logits.concat())
         });
         Ok(logits?)
+    }
+
+    /// As an ablation of one view, where a channel that says nothing is typical and not zero.
+    fn made_typical(
+        &self,
+        supplied: &[(&str, &[f32])],
+        typical: &[f32],
+    ) -> lithoscope_network::Result<Vec<f32>> {
+        let (channels, executor) = (self.shape().channels, self.executor());
+        let logits_without = |channel: usize| {
+            let mut values = supplied[0].1.to_vec();
+            if channel < channels {
+                let places = (channel..values.len()).step_by(channels);
+                places.for_each(|at| values[at] = typical[at]);
+            }
+            let request = Request {
+                supplied: &[&[(supplied[0].0, &*values)], &supplied[1..]].concat(),
+                values: &[LOGITS],
+                ..Request::default()
+            };
+            Ok(executor.run(&request)?.values.swap_remove(0).data)
+        };
+        let logits: lithoscope_network::Result<Vec<_>> =
+            (0..=channels).into_par_iter().map(logits_without).collect();
+        Ok(logits?.concat())
     }
 
     /// `[count, classes]`, for views that `draw` makes from their numbers.

@@ -1,7 +1,19 @@
 //! Symmetric positive definite systems, solved by halves so that nearly all the work is products.
 
 use ndarray::linalg::general_mat_mul;
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
+
+/// `[outputs, inputs]`, and a bias per output.
+pub(super) struct Linear {
+    pub weight: Array2<f32>,
+    pub bias: Array1<f32>,
+}
+
+impl Linear {
+    pub fn apply(&self, rows: ArrayView2<f32>) -> Array2<f32> {
+        rows.dot(&self.weight.t()) + &self.bias
+    }
+}
 
 /// The lower triangle `L` of a matrix `L Lᵀ`. What lies above the diagonal is never read.
 pub(super) struct Cholesky(Array2<f32>);

@@ -10,11 +10,11 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use lithoscope_network::graph::Role;
-use lithoscope_network::{Graph, Precision, Weights};
+use lithoscope_network::{EMBEDDING, Graph, Precision, Weights};
 use lithoscope_photos::Fingerprint;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
-use crate::Card;
+use crate::{Card, Result};
 
 /// Past this, the entries that were used longest ago are removed.
 const MOST_BYTES: u64 = 2 << 30;
@@ -33,7 +33,12 @@ pub(super) struct Extractor(Xxh3);
 pub(super) struct Key(u128);
 
 impl Extractor {
-    pub fn new(card: &Card, graph: &Graph, weights: &Weights, precision: Precision) -> Self {
+    pub fn new(
+        card: &Card,
+        graph: &Graph,
+        weights: &Weights,
+        precision: Precision,
+    ) -> Result<Self> {
         let mut hash = Xxh3::new();
         let version = env!("CARGO_PKG_VERSION");
         let settings = (
@@ -44,6 +49,8 @@ impl Extractor {
             precision,
         );
         hash.update(&serde_json::to_vec(&settings).expect("these are JSON's values"));
+        let body = &graph.nodes()[..=graph.find(EMBEDDING)?];
+        hash.update(format!("{body:?}").as_bytes());
         // The head's shape changes with the classes, and the features do not.
         for parameter in graph
             .parameters()
@@ -52,12 +59,12 @@ impl Extractor {
         {
             hash.update(bytemuck::cast_slice(&weights.tensors[&parameter.name].data));
         }
-        Self(hash)
+        Ok(Self(hash))
     }
 
     pub fn key(&self, photo: &Fingerprint) -> Key {
         let mut hash = self.0.clone();
-        hash.update(String::from(photo.clone()).as_bytes());
+        hash.update(&photo.digest().to_le_bytes());
         Key(hash.digest128())
     }
 }

@@ -7,7 +7,9 @@ use lithoscope_photos::Entry;
 use rayon::prelude::*;
 
 use super::cache::Extractor;
+use super::typical::typical;
 use super::{FeatureCache, Frozen};
+use crate::model::TYPICAL;
 use crate::predict::pixels;
 use crate::train::{Observer, Progress, Training, report, start};
 use crate::{Error, Result};
@@ -23,8 +25,8 @@ impl<'a> Frozen<'a> {
         let graph = card.architecture.graph(&card.graph_settings())?;
         graph.find(&card.heatmap_layer)?;
         let channels = graph.shape_of(EMBEDDING)?.elements();
-        let weights = start::weights(training.recipe, &graph, observer)?;
-        let extractor = Extractor::new(&card, &graph, &weights, training.precision);
+        let mut weights = start::weights(training.recipe, &graph, observer)?;
+        let extractor = Extractor::new(&card, &graph, &weights, training.precision)?;
 
         let entries = &training.collection.entries;
         let recall = |entry: &Entry| cache.read(extractor.key(&entry.fingerprint));
@@ -35,9 +37,9 @@ impl<'a> Frozen<'a> {
         );
         let missing =
             Vec::from_iter((0..entries.len()).filter(|&index| features[index].is_empty()));
+        let executor = CpuExecutor::new(graph, &weights, training.precision)?;
         let mut unsaved = None;
         if !missing.is_empty() {
-            let executor = CpuExecutor::new(graph, &weights, training.precision)?;
             let mut done = 0;
             for group in missing.chunks(PHOTOS_PER_THREAD * rayon::current_num_threads()) {
                 let total = missing.len();
@@ -53,6 +55,8 @@ impl<'a> Frozen<'a> {
             }
             cache.prune();
         }
+        let typical = typical(&training, &executor, &card.heatmap_layer)?;
+        weights.tensors.insert(TYPICAL.to_owned(), typical);
         Ok(Self {
             training,
             weights,

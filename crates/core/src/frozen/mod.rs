@@ -7,7 +7,9 @@ mod algebra;
 mod cache;
 mod features;
 mod head;
-mod ridge;
+mod kernel;
+mod logistic;
+mod typical;
 
 use std::io;
 use std::time::Instant;
@@ -22,6 +24,7 @@ use crate::train::{Epoch, History, Training, balancing_weights};
 use crate::{Calibration, Card, Model, Response, Result};
 pub use cache::FeatureCache;
 use head::{Head, Sample};
+use logistic::Label;
 
 /// A frozen network, and its features of every photo of a collection.
 pub struct Frozen<'a> {
@@ -54,11 +57,14 @@ impl Frozen<'_> {
         let weights = balancing_weights(learned.iter().map(|&index| entries[index].class));
         let sample = |&index: &usize| Sample {
             features: self.views(index),
-            class: entries[index].class,
-            specimen: entries[index].specimen,
-            weight: match recipe.class_weights {
-                true => weights[entries[index].class],
-                false => 1.0,
+            label: Label {
+                class: entries[index].class,
+                specimen: entries[index].specimen,
+                weight: match recipe.class_weights {
+                    true => weights[entries[index].class],
+                    false => 1.0,
+                },
+                views: self.views(index).nrows(),
             },
         };
         let samples: Vec<Sample> = learned.iter().map(sample).collect();

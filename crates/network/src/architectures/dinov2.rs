@@ -43,15 +43,19 @@ fn graph<const CHANNELS: usize>(settings: &GraphSettings) -> Graph {
     let (mut net, views) = Builder::new(settings.size, settings.normalization);
     let stem = Convolution::dense(CHANNELS, Window::unpadded(PATCH, PATCH)).with_bias();
     let image = net.convolution("patch_embed.proj", views, stem);
-    let mut x = net.tokens("pos_drop", image);
+    let mut depths = vec![net.tokens("pos_drop", image)];
     for index in 0..BLOCKS {
-        x = block(&mut net, &format!("blocks.{index}"), x);
+        depths.push(block(&mut net, &format!("blocks.{index}"), depths[index]));
     }
-    x = net.layer_norm("norm", x, EPSILON);
-    let class = net.take_tokens("class_token", x, 0, Shape::vector(CHANNELS));
-    let patches = net.take_tokens("patches", x, 1, net.shape(image));
+    let last = net.layer_norm("norm", depths[BLOCKS], EPSILON);
+    // Half way, tokens still describe the fine texture that the last ones have abstracted away.
+    let middle = net.again("middle_norm", depths[BLOCKS / 2], last);
+    let class = net.take_tokens("class_token", last, 0, Shape::vector(CHANNELS));
+    let patches = [("last_patches", last), ("middle_patches", middle)]
+        .map(|(name, tokens)| net.take_tokens(name, tokens, 1, net.shape(image)));
+    let patches = net.concat("patches", &patches);
     let mean = net.global_pool("mean_patch", patches);
-    x = net.concat("features", &[class, mean]);
+    let x = net.concat("features", &[class, mean]);
     match settings.landmarks {
         0 => net.head("head", x, settings.classes, settings.dropout),
         landmarks => net.kernel_head(x, landmarks, settings.classes),

@@ -193,14 +193,22 @@ def features(name: str, pretrained: bool, size: int) -> dict[str, Any]:
     if not pretrained:
         state = fill(create(img_size=70)).state_dict()
         model.load_state_dict(timm.models.vision_transformer.checkpoint_filter_fn(state, model))
-    tokens = model.double().forward_features(views("frozen", size)[:2].double())
+    (middle, _), (last, prefix) = model.double().forward_intermediates(
+        views("frozen", size)[:2].double(),
+        indices=[5, 11],
+        norm=True,
+        return_prefix_tokens=True,
+        output_fmt="NLC",
+        intermediates_only=True,
+    )
+    patches = torch.cat([last, middle], 2)
     return {
         "architecture": name,
         "pretrained": pretrained,
         "size": size,
         "parameters": sum(parameter.numel() for parameter in model.parameters()),
-        "embedding": sample(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)),
-        "patches": sample(tokens[:, 1:]),
+        "embedding": sample(torch.cat([prefix[:, 0], patches.mean(1)], 1)),
+        "patches": sample(patches),
     }
 
 

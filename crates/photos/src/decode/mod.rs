@@ -175,6 +175,19 @@ impl Photo {
         })
     }
 
+    /// Of upright sRGB pixels that come from no file, shrunk as [`Photo::open`] would.
+    pub fn from_pixels(pixels: RgbImage, min_side: u32) -> Result<Self, DecodeError> {
+        let full_size = check_size(pixels.dimensions())?;
+        Ok(Self {
+            digest: xxhash_rust::xxh3::xxh3_64(&pixels),
+            pixels: shrink(pixels, full_size, min_side),
+            full_size,
+            format: Format::Bmp,
+            shot: None,
+            guessed_bits: None,
+        })
+    }
+
     /// The photo shrunk, if need be, to `max_side` pixels on its longer side.
     pub fn thumbnail(&self, max_side: u32) -> RgbImage {
         let (width, height) = self.pixels.dimensions();

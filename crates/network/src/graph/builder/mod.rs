@@ -190,6 +190,12 @@ impl Builder {
         self.graph.names.insert(name.to_owned(), node);
     }
 
+    /// Another node's operation, with its parameters, on an input of the same shape.
+    pub fn again(&mut self, name: &str, input: NodeId, node: NodeId) -> NodeId {
+        assert_eq!(self.shape(input), self.shape(node), "{name}");
+        self.map(name, self.graph.nodes[node].operation, input)
+    }
+
     /// Ends the graph with dropout and a linear layer. That layer starts at zero, so that the
     /// first steps send no noise into pretrained features.
     pub fn head(mut self, name: &str, embedding: NodeId, classes: usize, dropout: f32) -> Graph {
