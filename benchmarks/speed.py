@@ -16,8 +16,6 @@ from PIL import Image
 
 PEERS = Path(__file__).with_name("peers.py")
 AVX2 = {"LITHOSCOPE_ISA": "avx2", "ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
-# Prediction reads the photos this many times over, so that starting up weighs as in a real job.
-PASSES = 4
 
 
 def peer(options: argparse.Namespace, words: list[object], environment: dict[str, str]) -> Finished:
@@ -50,14 +48,14 @@ def training(options: argparse.Namespace, folder: Path, cap: dict[str, str]) -> 
     print_table([title, "views/s", "peak MB", "our speed, ×", "our memory, ×"], rows)
 
 
-def copy_photos(run_folder: Path, folder: Path) -> tuple[Path, Path]:
+def copy_photos(run_folder: Path, folder: Path, passes: int) -> tuple[Path, Path]:
     """A run's photos several times over: as they are, and shrunk to one view."""
     originals, small = folder / "originals", folder / "small"
     originals.mkdir()
     small.mkdir()
     for index, row in enumerate(read_table(run_folder / "split.csv")):
         shrunk = Image.open(row["file"]).convert("RGB").resize((224, 224))
-        for copy in range(PASSES):
+        for copy in range(passes):
             shutil.copyfile(row["file"], originals / f"{copy}-{index}{Path(row['file']).suffix}")
             shrunk.save(small / f"{copy}-{index}.jpg", quality=90)
     os.sync()
@@ -78,7 +76,7 @@ def inference(options: argparse.Namespace, folder: Path) -> None:
     rows = [[name, f"{speed:.0f}", *[""] * len(best)] for name, speed in best.items()]
     for tiles in [0, "quarters"]:
         train(options, ["-o", folder / f"model-{tiles}", "--tiles", tiles, "--epochs", 1], {})
-    originals, small = copy_photos(folder / "model-0", folder)
+    originals, small = copy_photos(folder / "model-0", folder, options.passes)
     for name, tiles, photos, views in [
         ("whole photos stored at 224²", 0, small, 1),
         ("whole photos", 0, originals, 1),
@@ -99,6 +97,7 @@ def main() -> None:
     parser.add_argument("--weights", default="pretrained", help="or none, which is as fast")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--passes", type=int, default=4, help="over the photos, in prediction")
     parser.add_argument("--compile", action="store_true", help="try torch.compile too (slow)")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

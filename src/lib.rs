@@ -36,6 +36,8 @@ enum Error {
     Job(#[from] jobs::Error),
     #[error("cannot print the results: {0}")]
     Print(#[from] io::Error),
+    #[error(transparent)]
+    Serve(io::Error),
 }
 
 type Result<T> = std::result::Result<T, Error>;
@@ -44,6 +46,7 @@ type Result<T> = std::result::Result<T, Error>;
 struct Terminal {
     printer: Printer,
     progress: Progress,
+    threads: Option<NonZeroUsize>,
 }
 
 /// Runs a command line, and returns its exit status: 0 done, 1 failed, 2 wrong usage.
@@ -62,6 +65,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let terminal = Terminal {
         printer: Printer { json },
         progress: Progress::default(),
+        threads,
     };
     let outcome = jobs::with_threads(threads, || command.run(&terminal));
     match outcome.unwrap_or_else(|error| Err(error.into())) {

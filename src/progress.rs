@@ -66,19 +66,11 @@ impl Progress {
 }
 
 fn new_bar(stage: Stage, done: u64, total: u64) -> ProgressBar {
-    let title = match stage {
-        Stage::Reading => "Reading photos",
-        Stage::Downloading => "Downloading weights",
-        Stage::Training => "Training",
-        Stage::Describing => "Computing features",
-        Stage::Predicting => "Identifying",
-        Stage::Explaining => "Explaining",
-    };
     let style = ProgressStyle::with_template("{prefix} {bar:30} {percent}%, {eta} left");
     let bar = ProgressBar::new(total)
         .with_position(done)
         .with_style(style.expect("the template is valid"))
-        .with_prefix(title);
+        .with_prefix(stage.title());
     // Steps done before a resumption say nothing of the pace.
     bar.reset_eta();
     bar

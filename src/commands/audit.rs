@@ -36,13 +36,9 @@ impl Audit {
 }
 
 fn readable(result: &AuditResult) -> String {
-    let classes = result.classes.keys().zip(&result.class_sizes);
-    let rows = classes.map(|(name, size)| {
-        vec![
-            name.clone(),
-            size.photos.to_string(),
-            size.specimens.to_string(),
-        ]
+    let rows = result.class_sizes.iter().map(|class| {
+        let counts = [class.photos, class.specimens].map(|count| count.to_string());
+        [class.name.clone()].into_iter().chain(counts).collect()
     });
     let total = vec![
         "All".to_owned(),

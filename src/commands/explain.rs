@@ -58,7 +58,7 @@ impl Explain {
             no_score: self.no_score,
             precision: self.network.precision,
         };
-        let Terminal { printer, progress } = terminal;
+        let (printer, progress) = (&terminal.printer, &terminal.progress);
         // Photos are printed as they come, and the JSON object around them in two pieces.
         let (mut opening, mut printed) = ("{\"photos\":[", Ok(()));
         let print = |photo: ExplainedPhoto| {

@@ -6,6 +6,7 @@ mod evaluate;
 mod explain;
 mod networks;
 mod predict;
+mod serve;
 mod study;
 mod tiles;
 mod train;
@@ -15,6 +16,7 @@ use crate::{Result, Terminal};
 #[derive(clap::Subcommand)]
 pub enum Command {
     Demo(demo::Demo),
+    Serve(serve::Serve),
     Train(train::Train),
     Predict(predict::Predict),
     Evaluate(evaluate::Evaluate),
@@ -29,6 +31,7 @@ impl Command {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::Demo(command) => command.run(terminal),
+            Self::Serve(command) => command.run(terminal),
             Self::Train(command) => command.run(terminal),
             Self::Predict(command) => command.run(terminal),
             Self::Evaluate(command) => command.run(terminal),

@@ -32,7 +32,7 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        let Terminal { printer, progress } = terminal;
+        let (printer, progress) = (&terminal.printer, &terminal.progress);
         let settings = PredictSettings {
             model: self.input.model,
             photos: self.input.photos,

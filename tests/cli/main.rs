@@ -1,12 +1,14 @@
 //! The program as its users meet it: flags in, files and text out.
 
 mod audit;
+mod corrections;
 mod demo;
 mod evaluate;
 mod explain;
 mod frozen;
 mod predict;
 mod recipes;
+mod serve;
 mod study;
 mod support;
 mod tiles;

@@ -17,6 +17,7 @@ mod predict;
 mod recipe;
 mod references;
 pub mod train;
+mod worth_labelling;
 
 pub use atomic_file::AtomicFile;
 pub use calibration::{Calibration, Trial};
@@ -27,3 +28,4 @@ pub use model::{Card, Model};
 pub use network_size::NetworkSize;
 pub use predict::{Prediction, Probabilities, Response};
 pub use recipe::{Decay, Folds, Overrides, Recipe, Size, Start};
+pub use worth_labelling::worth_labelling;

@@ -89,18 +89,31 @@ impl Model {
 
     /// To a photo that was opened at the `photo_side` of the model's views.
     pub fn respond(&self, photo: &Photo) -> Result<Response> {
-        let (card, views) = (self.card(), self.card().views.cut(photo));
         let request = Request {
-            views: &pixels(&views),
+            views: &pixels(&self.card().views.cut(photo)),
             values: &[LOGITS, EMBEDDING],
             ..Request::default()
         };
         let mut values = self.executor().run(&request)?.values;
-        let features = &values[1].data;
-        let embedding = references::embedding(features, features.len() / views.len());
+        self.response(std::mem::take(&mut values[0].data), &values[1].data)
+    }
+
+    /// From the logits and the embeddings of a photo's views.
+    pub(crate) fn response(&self, logits: Vec<f32>, features: &[f32]) -> Result<Response> {
+        let (classes, limit) = (self.card().classes.len(), self.card().calibration.limit);
+        let embedding = references::embedding(features, features.len() * classes / logits.len());
         let distance = self.references().distance(&embedding);
-        let (logits, limit) = (values.swap_remove(0).data, card.calibration.limit);
-        Response::new(logits, card.classes.len(), embedding, distance, limit)
+        Response::new(logits, classes, embedding, distance, limit)
+    }
+
+    /// The most similar of the training photos that it remembers: each one's place among them,
+    /// and its distance.
+    pub fn nearest(&self, response: &Response, count: usize) -> Vec<(usize, f32)> {
+        let distances = self.references().distances(&response.embedding);
+        let mut nearest = Vec::from_iter(distances.enumerate());
+        nearest.sort_by(|a, b| a.1.total_cmp(&b.1));
+        nearest.truncate(count);
+        nearest
     }
 }
 

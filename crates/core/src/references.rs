@@ -40,8 +40,12 @@ impl References {
 
     /// One minus the cosine to the nearest.
     pub fn distance(&self, embedding: &[f32]) -> f32 {
-        let embedding = ArrayView1::from(embedding);
-        least_distance(self.0.rows().into_iter().map(|row| row.dot(&embedding)))
+        self.distances(embedding).fold(f32::INFINITY, f32::min)
+    }
+
+    pub fn distances(&self, embedding: &[f32]) -> impl Iterator<Item = f32> {
+        let (rows, embedding) = (self.0.rows().into_iter(), ArrayView1::from(embedding));
+        rows.map(move |row| 1.0 - row.dot(&embedding))
     }
 
     /// From each reference's distance to those of other specimens. There is a specimen per row.
@@ -52,15 +56,12 @@ impl References {
             for cosines in rows.dot(&self.0.t()).rows() {
                 let own = specimens[distances.len()];
                 let others = cosines.iter().zip(specimens).filter(|(_, of)| **of != own);
-                distances.push(least_distance(others.map(|(cosine, _)| *cosine)));
+                let others = others.map(|(cosine, _)| 1.0 - cosine);
+                distances.push(others.fold(f32::INFINITY, f32::min));
             }
         }
         calibration::limit(distances)
     }
-}
-
-fn least_distance(cosines: impl Iterator<Item = f32>) -> f32 {
-    1.0 - cosines.fold(f32::NEG_INFINITY, f32::max)
 }
 
 /// A photo's embedding from its views': their mean, at unit length.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use lithoscope_photos::{ClassSize, CollectionSettings, Finding, PhotoCache, ViewSettings};
+use lithoscope_photos::{CollectionSettings, Finding, PhotoCache, ViewSettings};
 use lithoscope_report::findings::{AuditPage, Findings, THUMBNAIL_SIDE};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -33,8 +33,7 @@ pub struct AuditResult {
     /// The photos of each class.
     pub classes: IndexMap<String, usize>,
     /// In the order of `classes`.
-    #[serde(skip)]
-    pub class_sizes: Vec<ClassSize>,
+    pub class_sizes: Vec<NamedClass>,
     /// The classes of each family.
     pub families: IndexMap<String, Vec<String>>,
     /// What was inferred, in sentences.
@@ -44,6 +43,13 @@ pub struct AuditResult {
     pub findings: Vec<Finding>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct NamedClass {
+    pub name: String,
+    pub photos: usize,
+    pub specimens: usize,
 }
 
 pub fn audit(settings: &AuditSettings, observer: Observer) -> Result<AuditResult> {
@@ -76,17 +82,18 @@ pub fn audit(settings: &AuditSettings, observer: Observer) -> Result<AuditResult
             .push(class.clone());
     }
     families.shift_remove("");
-    let photos_per_class = collection.class_sizes.iter().map(|size| size.photos);
+    let sizes = collection.classes.iter().zip(&collection.class_sizes);
+    let class_sizes = Vec::from_iter(sizes.map(|(name, size)| NamedClass {
+        name: name.clone(),
+        photos: size.photos,
+        specimens: size.specimens,
+    }));
     Ok(AuditResult {
         photos: collection.entries.len(),
         specimens: collection.specimens.len(),
         grouped: collection.grouped,
-        classes: collection
-            .classes
-            .into_iter()
-            .zip(photos_per_class)
-            .collect(),
-        class_sizes: collection.class_sizes,
+        classes: (class_sizes.iter().map(|it| (it.name.clone(), it.photos))).collect(),
+        class_sizes,
         families,
         basis: collection.notes,
         unlabelled: collection

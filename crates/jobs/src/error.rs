@@ -34,6 +34,10 @@ pub enum Error {
     TooLittleTime { seconds: f64 },
     #[error("{} exists and is not a table of predictions; choose another name with -o", .0.display())]
     ForeignTable(PathBuf),
+    #[error("{} is missing or damaged; give the folder of a finished run, or train again", .0.display())]
+    NoRecord(PathBuf),
+    #[error("{0}")]
+    NoPhoto(#[from] lithoscope_photos::DecodeError),
     #[error("no photo could be read")]
     NothingReadable,
     #[error("cannot start the threads ({0}); ask for fewer with --threads")]

@@ -4,6 +4,7 @@
 //! It computes in the caller's rayon pool, which [`with_threads`] sets.
 
 mod audit;
+mod classifier;
 mod demo;
 mod error;
 mod evaluate;
@@ -14,7 +15,9 @@ mod observer;
 mod output;
 mod predict;
 mod reading;
+mod review;
 mod run_folder;
+mod runs;
 mod scoring;
 mod study;
 mod tiles;
@@ -23,6 +26,7 @@ mod train;
 use std::num::NonZeroUsize;
 
 pub use audit::{AuditResult, AuditSettings, audit};
+pub use classifier::{Answered, Classifier, Examination, Question, thumbnail};
 pub use demo::{DemoResult, DemoSettings, demo};
 pub use error::{Error, Result};
 pub use evaluate::{EvaluateResult, EvaluateSettings, evaluate};
@@ -31,7 +35,7 @@ pub use lithoscope_core::explain::Method;
 pub use lithoscope_core::metrics::{Accuracy, Evaluation, Metrics};
 pub use lithoscope_core::train::{Epoch, Schedule};
 pub use lithoscope_core::{Architecture, Optimizer, Overrides, Precision, Start};
-pub use lithoscope_photos::{CollectionSettings, Finding, Ratios, Tiling};
+pub use lithoscope_photos::{CollectionSettings, Finding, Photo, Ratios, Tiling};
 pub use lithoscope_report::explanations::Tally;
 pub use lithoscope_report::sheet::Sheet;
 pub use lithoscope_report::verdict::Verdict;
@@ -42,6 +46,9 @@ pub use predict::{
     By, Candidate, Family, Identification, Naming, PredictResult, PredictSettings, Prediction,
     SpecimenIdentification, predict,
 };
+pub use review::{Doubt, Queue, Review};
+pub use run_folder::{REPORT, model_file};
+pub use runs::{RunSummary, Source, runs};
 pub use scoring::{LeftOut, Scores};
 pub use study::{Grid, Levels, Preset, StudyResult, StudyRun, StudySettings, StudySetup, study};
 pub use tiles::{TiledPhoto, TilesResult, TilesSettings, tiles};

@@ -43,7 +43,23 @@ pub enum Stage {
     Explaining,
 }
 
+impl Stage {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Reading => "Reading photos",
+            Self::Downloading => "Downloading weights",
+            Self::Training => "Training",
+            Self::Describing => "Computing features",
+            Self::Predicting => "Identifying",
+            Self::Explaining => "Explaining",
+        }
+    }
+}
+
 impl Observer<'_> {
+    /// For a job that nobody watches.
+    pub const SILENT: Observer<'static> = Observer(&|_| ControlFlow::Continue(()));
+
     pub(crate) fn progress(self, stage: Stage, done: usize, total: usize) -> Result<()> {
         self.0(Event::Progress { stage, done, total })
             .continue_value()

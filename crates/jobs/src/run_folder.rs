@@ -6,33 +6,39 @@
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use lithoscope_core::train::History;
+use lithoscope_core::train::{History, Training};
 use lithoscope_core::{AtomicFile, Model, Precision, Recipe};
 use lithoscope_photos::Collection;
 use lithoscope_report::figures;
 use lithoscope_report::table::{Cell, TableWriter};
 
 use crate::train::Design;
-use crate::{Error, Result, output};
+use crate::{Error, Result, Source, output};
 
 pub(crate) const MODEL: &str = "model.safetensors";
-pub(crate) const REPORT: &str = "report.html";
+pub const REPORT: &str = "report.html";
 pub(crate) const METRICS: &str = "metrics.json";
 pub(crate) const PREDICTIONS: &str = "predictions.csv";
 pub(crate) const MISLABELLED: &str = "mislabelled.csv";
-const RECIPE: &str = "recipe.toml";
-const HISTORY: &str = "history.csv";
+pub(crate) const RECIPE: &str = "recipe.toml";
+pub(crate) const HISTORY: &str = "history.csv";
+pub(crate) const REFERENCES: &str = "references.csv";
+pub(crate) const SOURCE: &str = "source.json";
 const SPLIT: &str = "split.csv";
 const CHECKPOINT_PREFIX: &str = "checkpoint-";
 const LOCK: &str = ".training.lock";
 
+/// A model file itself, or that of a run.
+pub fn model_file(path: &Path) -> PathBuf {
+    match path.is_dir() {
+        true => path.join(MODEL),
+        false => path.to_owned(),
+    }
+}
+
 /// Opens a model file, or the model of a run.
 pub(crate) fn open_model(path: &Path, precision: Precision) -> Result<Model> {
-    let file = if path.is_dir() {
-        path.join(MODEL)
-    } else {
-        path.to_owned()
-    };
+    let file = model_file(path);
     if path.is_dir() && !file.exists() {
         return Err(Error::NoModel(path.to_owned()));
     }
@@ -106,7 +112,8 @@ impl<'a> RunFolder<'a> {
 
     /// The model first.
     fn files(&self) -> impl Iterator<Item = PathBuf> + use<> {
-        let records = [MODEL, RECIPE, HISTORY, SPLIT].map(|name| self.path.join(name));
+        let records = [MODEL, RECIPE, HISTORY, SPLIT, REFERENCES, SOURCE];
+        let records = records.map(|name| self.path.join(name));
         records.into_iter().chain(score_files(self.path))
     }
 
@@ -120,6 +127,22 @@ impl<'a> RunFolder<'a> {
 
     pub fn save_recipe(&self, recipe: &Recipe) -> Result<()> {
         output::write(&self.path.join(RECIPE), recipe.to_toml())
+    }
+
+    pub fn save_source(&self, source: &Source) -> Result<()> {
+        let path = self.path.join(SOURCE);
+        let json = serde_json::to_string_pretty(source).map_err(std::io::Error::from);
+        output::write(&path, json.map_err(output::cannot_write(&path))? + "\n")
+    }
+
+    /// A row for each of the model's references, in their order.
+    pub fn save_references(&self, training: &Training) -> Result<()> {
+        let mut table = TableWriter::create(&self.path.join(REFERENCES), ["file", "label"])?;
+        for entry in training.references() {
+            let label = &training.collection.classes[entry.class];
+            table.row([&*entry.file.to_string_lossy(), label].map(Cell::Text))?;
+        }
+        Ok(table.finish()?)
     }
 
     pub fn save_history(&self, history: &History, classes: &[String]) -> Result<()> {

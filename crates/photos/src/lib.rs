@@ -28,8 +28,8 @@ pub use audit::{Finding, FindingKind, audit};
 pub use augment::Augmentation;
 pub use cache::PhotoCache;
 pub use collection::{
-    ClassSize, Collection, CollectionSettings, Entry, Grouping, Light, Magnification, Progress,
-    group_photos,
+    ClassSize, Collection, CollectionSettings, Corrections, Entry, Grouping, Light, Magnification,
+    Progress, group_photos, unlabelled_photos,
 };
 pub use decode::{DecodeError, Format, MAX_PIXELS, Photo};
 pub use error::{Error, Unreadable};

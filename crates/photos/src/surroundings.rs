@@ -11,7 +11,7 @@ use crate::texture::Texture;
 /// Software draws scale bars within this share of the top or the bottom.
 const MARGIN: f32 = 0.18;
 /// Each channel of ink is this near to nothing or to full, JPEG's smearing allowed for.
-const INK: u8 = 60;
+const INK: u8 = 45;
 
 /// A coarse grid over a photo, row by row.
 pub struct Surroundings {
@@ -152,7 +152,12 @@ mod tests {
     fn scale_bars_of_any_pure_colour_are_found_and_grains_are_not() {
         for frame in frames().iter().step_by(27) {
             let clean = frame.draw(0).pixels;
-            assert!(!Surroundings::of_pixels(&clean).is_scale_bar.contains(&true));
+            let ink = Ink::new(&clean);
+            assert_eq!(
+                [ink.lettering(), ink.ruled_line()],
+                [None, None],
+                "{frame:?}"
+            );
             let contrasting = [if frame.crossed_polars { 255 } else { 0 }; 3];
             for ink in [[255, 0, 0], [250, 250, 10], contrasting] {
                 let mut marked = clean.clone();

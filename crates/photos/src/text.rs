@@ -30,6 +30,13 @@ pub fn fold(name: &str) -> String {
     key
 }
 
+/// Drops the apostrophe that keeps a spreadsheet from taking `-2mm` for a formula.
+pub fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'')
+        .filter(|rest| rest.starts_with(['=', '+', '-', '@']))
+        .unwrap_or(cell)
+}
+
 /// "1 photo", "1,379 photos", "4 classes".
 pub fn counted(count: usize, noun: &str) -> String {
     let ending = match count {

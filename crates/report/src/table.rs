@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use calamine::{Reader, Xlsx};
 use lithoscope_core::AtomicFile;
+use lithoscope_photos::text::unguarded;
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
 
 use crate::{Error, Result};
@@ -125,6 +126,20 @@ pub fn header(path: &Path) -> Option<Vec<String>> {
             .map(String::from)
             .collect(),
     )
+}
+
+/// The rows below the header of a CSV file that a [`TableWriter`] wrote; `None` if it cannot be read.
+pub fn read_csv<const COLUMNS: usize>(path: &Path) -> Option<Vec<[String; COLUMNS]>> {
+    let row = |record: csv::Result<csv::StringRecord>| {
+        let record = record.ok()?;
+        let cell = |column| record.get(column).unwrap_or_default();
+        Some(std::array::from_fn(|at| unguarded(cell(at)).to_owned()))
+    };
+    csv::Reader::from_path(path)
+        .ok()?
+        .records()
+        .map(row)
+        .collect()
 }
 
 fn failed(path: &Path) -> impl FnOnce(io::Error) -> Error {

@@ -3,14 +3,14 @@
 use std::cell::OnceCell;
 
 use lithoscope_network::graph::Shape;
-use lithoscope_network::{Ablation, Executor, LOGITS, Request};
+use lithoscope_network::{Ablation, EMBEDDING, Executor, LOGITS, Request};
 use lithoscope_photos::{Region, View};
 use rayon::prelude::*;
 
 use super::faithfulness::Baseline;
 use super::{Explainer, Explanation, Method, Target};
-use crate::Result;
-use crate::predict::{mean_softmax, pixels};
+use crate::predict::pixels;
+use crate::{Response, Result};
 
 /// The bytes of altered views that wait for each thread: 64 views of 224 pixels.
 const BYTES_PER_THREAD: usize = 10 << 20;
@@ -18,8 +18,7 @@ const BYTES_PER_THREAD: usize = 10 << 20;
 /// One photo's answer and activations. Costly passes are kept, and serve every class.
 pub struct Evidence<'a> {
     explainer: Explainer<'a>,
-    /// For each class.
-    pub probabilities: Vec<f32>,
+    pub response: Response,
     /// The ground that each view covers.
     pub regions: Vec<Region>,
     pub(super) pixels: Vec<u8>,
@@ -37,18 +36,20 @@ impl<'a> Evidence<'a> {
         let pixels = pixels(views);
         let request = Request {
             views: &pixels,
-            values: &[&explainer.kept[..], &[LOGITS]].concat(),
+            values: &[&explainer.kept[..], &[EMBEDDING, LOGITS]].concat(),
             ..Request::default()
         };
         let outputs = explainer.model.executor().run(&request)?;
         let mut values: Vec<_> = outputs.values.into_iter().map(|each| each.data).collect();
         let logits = values.pop().expect("the logits were asked for last");
+        let features = values.pop().expect("the embedding was asked for");
+        let response = explainer.model.response(logits, &features)?;
         let typical = explainer.model.typical(explainer.layer());
         let pairs = values[0].iter().zip(typical.iter().cycle());
         Ok(Self {
             departures: (!typical.is_empty()).then(|| pairs.map(|(a, usual)| a - usual).collect()),
             explainer,
-            probabilities: mean_softmax(logits.chunks(logits.len() / views.len()))?.photo,
+            response,
             regions: views.iter().map(|view| view.region).collect(),
             pixels,
             values,
@@ -82,7 +83,7 @@ impl<'a> Evidence<'a> {
     }
 
     pub(super) fn classes(&self) -> usize {
-        self.probabilities.len()
+        self.response.probabilities.len()
     }
 
     /// The colour that the network takes for zero.

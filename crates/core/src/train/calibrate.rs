@@ -8,7 +8,7 @@ use crate::{Calibration, Model, Response, Result, Trial};
 
 impl<'a> Training<'a> {
     /// The training photos that its model remembers.
-    fn references(&self) -> Vec<&'a Entry> {
+    pub fn references(&self) -> Vec<&'a Entry> {
         let entries = &self.collection.entries;
         let chosen = references::choose(entries, self.split.indices(Part::Train));
         chosen.into_iter().map(|index| &entries[index]).collect()

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::run_folder::open_model;
 use crate::{Error, Observer, Result, Stage, file_names, output};
 use painter::Painter;
-use targets::Targets;
+pub(crate) use targets::Targets;
 
 /// A page holds no more than these, unless one photo has more.
 const HEATMAPS_PER_PAGE: usize = 240;
@@ -98,7 +98,8 @@ pub fn explain(
     let model = open_model(&settings.model, settings.precision)?;
     let card = model.card();
     let explainer = Explainer::new(&model, settings.layer.as_deref())?;
-    let targets = Targets::new(&card.classes, settings)?;
+    let (class, against) = (settings.class.as_deref(), settings.against.as_deref());
+    let targets = Targets::new(&card.classes, class, against)?;
     let mut methods: IndexSet<Method> = settings.methods.iter().copied().collect();
     if methods.is_empty() {
         methods.insert(Method::default());

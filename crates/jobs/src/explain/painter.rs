@@ -44,7 +44,7 @@ impl Painter<'_> {
 
     fn paint(&self, photo: &Photo, file: &Path, stem: &str) -> Result<Painted> {
         let evidence = self.explainer.examine(photo)?;
-        let answer = Naming::new(self.card, &evidence.probabilities);
+        let answer = Naming::new(self.card, &evidence.response.probabilities);
         let canvas = photo.thumbnail(PICTURE_SIDE);
         let mut panel = Panel {
             file: file.display().to_string(),
@@ -58,7 +58,7 @@ impl Painter<'_> {
         self.write(&panel.picture, &jpeg)?;
 
         let (mut heatmaps, mut overlays) = (Vec::new(), Vec::new());
-        for target in self.targets.of(&evidence.probabilities) {
+        for target in self.targets.of(&evidence.response.probabilities) {
             for &method in self.methods {
                 let explanation = evidence.explain(method, target)?;
                 let heatmap = explanation.heatmap(panel.size);
@@ -68,7 +68,7 @@ impl Painter<'_> {
                 let map = Map {
                     method,
                     class: self.card.classes[target.class].clone(),
-                    probability: evidence.probabilities[target.class],
+                    probability: evidence.response.probabilities[target.class],
                     overlay: format!("{name}.png"),
                     colours: picture::colours_data_uri(&explanation, panel.size)?,
                     blank: explanation.is_blank(),

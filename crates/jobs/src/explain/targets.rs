@@ -3,17 +3,16 @@
 use lithoscope_core::explain::Target;
 use lithoscope_photos::text::fold;
 
-use super::ExplainSettings;
 use crate::{Error, Result};
 
-pub(super) struct Targets {
+pub(crate) struct Targets {
     /// `None` for each photo's likeliest.
     classes: Option<Vec<usize>>,
     pub against: Option<usize>,
 }
 
 impl Targets {
-    pub fn new(names: &[String], settings: &ExplainSettings) -> Result<Self> {
+    pub fn new(names: &[String], class: Option<&str>, against: Option<&str>) -> Result<Self> {
         let find = |name: &str, others: &str| {
             let found = names.iter().position(|class| fold(class) == fold(name));
             found.ok_or_else(|| {
@@ -23,9 +22,9 @@ impl Targets {
                 ))
             })
         };
-        let against = settings.against.as_deref().map(|name| find(name, ""));
+        let against = against.map(|name| find(name, ""));
         let against = against.transpose()?;
-        let mut classes = match settings.class.as_deref() {
+        let mut classes = match class {
             None => None,
             Some(name) if fold(name) == "all" => Some((0..names.len()).collect()),
             Some(name) => Some(vec![find(name, "all, ")?]),

@@ -13,8 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::run_folder::open_model;
 use crate::{Error, Observer, Result, Stage};
 pub use identification::{Candidate, Family, Identification, Naming, SpecimenIdentification};
-use table::Table;
-pub(crate) use table::probability_columns;
+pub(crate) use table::{Table, probability_columns};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -12,7 +12,7 @@ use crate::{Error, Result, output};
 const SECOND_COLUMNS: [&str; 2] = ["label", "confidence"];
 const LAST_COLUMN: &str = "error";
 
-pub(super) struct Table {
+pub(crate) struct Table {
     writer: TableWriter,
     columns: usize,
 }

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::run_folder::{MODEL, REPORT, RunFolder};
 use crate::scoring::{Labelled, Test};
-use crate::{Event, Observer, Result, Scores, Stage, reading};
+use crate::{Event, Observer, Result, Scores, Source, Stage, reading};
 pub(crate) use design::Design;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -165,6 +165,8 @@ impl<'a> Job<'a> {
         self.folder.save_recipe(&self.recipe)?;
         self.folder.save_history(&history, &collection.classes)?;
         self.folder.save_split(collection, &design)?;
+        self.folder.save_references(&training)?;
+        self.folder.save_source(&Source::of(self.settings))?;
 
         let basis = design.basis(collection);
         let scores = test.scores(model.card(), basis, design.left_out(collection));

@@ -13,7 +13,7 @@ pub(super) struct Label {
 }
 
 impl Label {
-    fn with_family(&self) -> String {
+    pub fn with_family(&self) -> String {
         format!("{} ({})", self.name, self.family)
     }
 }

@@ -13,6 +13,8 @@ use crate::text::{counted, fold, some_of};
 
 /// Folders with more photos than this, on average, are more likely classes than specimens.
 const LARGE: usize = 100;
+/// Folders of photos that wait for a label.
+const UNSORTED: [&str; 3] = ["unlabelled", "unlabeled", "unsorted"];
 /// Words that number classes, not specimens.
 const CLASS_WORDS: [&str; 11] = [
     "class",
@@ -79,9 +81,10 @@ pub(super) fn label(
     level: Option<&str>,
     listing: &mut Listing,
 ) -> Result<(), Error> {
+    let is_unsorted = |folder: &String| UNSORTED.contains(&fold(folder).as_str());
     let (places, loose): (Vec<_>, Vec<_>) = places
         .into_iter()
-        .partition(|place| !place.levels.is_empty());
+        .partition(|place| !place.levels.first().is_none_or(is_unsorted));
     if let Some(first) = loose
         .first()
         .filter(|_| places.is_empty() && listing.photos.is_empty())
@@ -90,9 +93,7 @@ pub(super) fn label(
             first.file.parent().unwrap_or(&first.root).to_owned(),
         ));
     }
-    listing
-        .unlabelled
-        .extend(loose.into_iter().map(|place| place.file));
+    listing.unlabelled.extend(loose);
     if places.is_empty() {
         return Ok(());
     }

@@ -2,6 +2,7 @@
 
 mod classes;
 mod clues;
+mod corrections;
 mod folders;
 mod frame;
 mod frame_words;
@@ -21,6 +22,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use corrections::Corrections;
 pub use frame::{Light, Magnification};
 pub(crate) use namesakes::Tag;
 pub use unlabelled::{Grouping, group_photos};
@@ -29,7 +31,7 @@ use crate::copies::find_copies;
 use crate::fingerprint::{Index, Tolerance};
 use crate::survey::{Survey, survey};
 use crate::text::{counted, short_name, some_of};
-use crate::{Error, Fingerprint, Part, PhotoCache, Unreadable, find_photos};
+use crate::{Error, Fingerprint, Found, Part, PhotoCache, Unreadable, find_photos};
 use classes::{Classes, Label};
 use folders::Place;
 use specimens::{Rule, Specimen};
@@ -110,9 +112,36 @@ struct Listed {
 #[derive(Default)]
 struct Listing {
     photos: Vec<Listed>,
-    unlabelled: Vec<PathBuf>,
+    unlabelled: Vec<Place>,
     rows_without_photos: Vec<String>,
     notes: Vec<String>,
+}
+
+impl Listing {
+    fn new(
+        paths: &[PathBuf],
+        found: &Found,
+        settings: &CollectionSettings,
+        rule: &Rule,
+    ) -> Result<Self, Error> {
+        let mut listing = Self::default();
+        let places = folders::places(paths, found);
+        let without_table = table::label(places, settings, rule, &mut listing)?;
+        levels::label(without_table, settings.level.as_deref(), &mut listing)?;
+        corrections::apply(&mut listing)?;
+        notes_on_omissions(&mut listing);
+        Ok(listing)
+    }
+}
+
+/// The photos under `paths` that nothing gives a label, without opening any.
+pub fn unlabelled_photos(
+    paths: &[PathBuf],
+    settings: &CollectionSettings,
+) -> Result<Vec<PathBuf>, Error> {
+    let rule = Rule::new(settings.specimen.as_deref())?;
+    let listing = Listing::new(paths, &find_photos(paths)?, settings, &rule)?;
+    Ok(listing.unlabelled.into_iter().map(|it| it.file).collect())
 }
 
 impl Collection {
@@ -125,17 +154,12 @@ impl Collection {
     ) -> Result<Self, Error> {
         let rule = Rule::new(settings.specimen.as_deref())?;
         let found = find_photos(paths)?;
-        let places = folders::places(paths, &found);
-        let mut listing = Listing::default();
-        let without_table = table::label(places, settings, &rule, &mut listing)?;
-        levels::label(without_table, settings.level.as_deref(), &mut listing)?;
-        notes_on_omissions(&mut listing);
         let Listing {
             photos,
             unlabelled,
             rows_without_photos,
             mut notes,
-        } = listing;
+        } = Listing::new(paths, &found, settings, &rule)?;
         rule.check(&photos)?;
 
         let mut unreadable = found.unreadable;
@@ -174,7 +198,7 @@ impl Collection {
             grouped,
             notes,
             unreadable,
-            unlabelled,
+            unlabelled: unlabelled.into_iter().map(|place| place.file).collect(),
             copies,
             names,
         })
@@ -242,7 +266,7 @@ fn notes_on_omissions(
     }: &mut Listing,
 ) {
     if !unlabelled.is_empty() {
-        let files = some_of(unlabelled.iter().map(|file| short_name(file)));
+        let files = some_of(unlabelled.iter().map(|place| short_name(&place.file)));
         notes.push(format!(
             "Left out {} with no label: {files}.",
             counted(unlabelled.len(), "photo")

@@ -7,7 +7,7 @@ use super::sheet::{Row, Sheet};
 use crate::text::{fold, lower};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     File,
     Specimen,
     Label,

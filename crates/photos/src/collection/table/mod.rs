@@ -17,7 +17,8 @@ use super::specimens::{Rule, Source, Specimen};
 use super::{CollectionSettings, Listed, Listing};
 use crate::text::{fold, short_name};
 use crate::{Error, Part};
-use columns::{Role, Table, quoted};
+pub(super) use columns::Role;
+use columns::{Table, quoted};
 use matching::Photos;
 use sheet::Row;
 
@@ -102,6 +103,14 @@ fn nearest_table(
     })
 }
 
+pub(super) fn read_sheets(file: &Path) -> Result<Vec<sheet::Sheet>, String> {
+    if fs::metadata(file).is_ok_and(|file| file.len() > sheet::MAX_BYTES) {
+        let megabytes = sheet::MAX_BYTES >> 20;
+        return Err(format!("a table may be at most {megabytes} MB"));
+    }
+    sheet::read(&fs::read(file).map_err(|error| error.to_string())?)
+}
+
 /// Opens `FILE` or `FILE#Sheet`, and finds the one sheet that names the photos.
 fn open(spec: &Path, photos: &Photos) -> Result<Table, String> {
     let text = spec.to_string_lossy();
@@ -109,13 +118,7 @@ fn open(spec: &Path, photos: &Photos) -> Result<Table, String> {
         Some((file, sheet)) if !spec.exists() => (Path::new(file), Some(sheet)),
         _ => (spec, None),
     };
-    if fs::metadata(file).is_ok_and(|file| file.len() > sheet::MAX_BYTES) {
-        return Err(format!(
-            "a table may be at most {} MB",
-            sheet::MAX_BYTES >> 20
-        ));
-    }
-    let mut sheets = sheet::read(&fs::read(file).map_err(|error| error.to_string())?)?;
+    let mut sheets = read_sheets(file)?;
     let choose = |names: &[String]| {
         let example = names.first().map_or("", String::as_str);
         format!(
@@ -233,7 +236,7 @@ fn apply(
         let rows = rows.iter().map(|&row| &table.rows[row]);
         let mut labels = rows.filter_map(|row| Some((row, value(row, Some(columns.learnt))?)));
         let Some((row, label)) = labels.next() else {
-            listing.unlabelled.push(place.file);
+            listing.unlabelled.push(place);
             continue;
         };
         if let Some((other_row, other)) = labels.find(|(_, other)| fold(other) != fold(label)) {

@@ -5,18 +5,18 @@ use std::io::Cursor;
 use calamine::{Data, Range, Reader, SheetVisible, Sheets};
 
 use super::columns::Role;
-use crate::text::tidy;
+use crate::text::{tidy, unguarded};
 
 /// Far above a million rows of labels.
 pub(super) const MAX_BYTES: u64 = 256 << 20;
 
-pub(super) struct Sheet {
+pub(crate) struct Sheet {
     pub name: String,
     /// Only rows that hold something.
     pub rows: Vec<Row>,
 }
 
-pub(super) struct Row {
+pub(crate) struct Row {
     /// As a spreadsheet shows it, from 1.
     pub number: u64,
     pub cells: Vec<String>,
@@ -91,13 +91,6 @@ fn rows(range: &Range<Data>, merged: &[calamine::Dimensions]) -> Vec<Row> {
         }
     }
     rows
-}
-
-/// Drops the apostrophe that keeps a spreadsheet from taking `-2mm` for a formula.
-fn unguarded(cell: &str) -> &str {
-    cell.strip_prefix('\'')
-        .filter(|rest| rest.starts_with(['=', '+', '-', '@']))
-        .unwrap_or(cell)
 }
 
 /// Splits at the separator that brings out the most known headings, or else the most rows.

@@ -1,0 +1,108 @@
+//! What finished runs say of themselves, to list and compare them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use lithoscope_core::Recipe;
+use lithoscope_photos::CollectionSettings;
+use lithoscope_report::table::read_csv;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use crate::run_folder::{HISTORY, METRICS, MODEL, RECIPE, SOURCE};
+use crate::{Error, Result, TrainSettings};
+
+/// Deep enough for a study's runs, and too shallow to search a whole disk.
+const DEEPEST: usize = 4;
+const MOST_FOLDERS: usize = 20_000;
+
+/// The contents of `source.json`: a run's photos, as its training was given them.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Source {
+    pub photos: Vec<PathBuf>,
+    pub collection: CollectionSettings,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct RunSummary {
+    pub run: String,
+    /// In seconds since 1970.
+    pub finished: u64,
+    pub architecture: &'static str,
+    pub photos: Vec<PathBuf>,
+    /// Of its own model's training.
+    pub seconds: f32,
+    /// As in `metrics.json`; null if nothing was held out.
+    pub scores: Value,
+}
+
+impl Source {
+    pub(crate) fn of(settings: &TrainSettings) -> Self {
+        let lossy = |path: &PathBuf| PathBuf::from(&*path.to_string_lossy());
+        Self {
+            photos: settings.photos.iter().map(lossy).collect(),
+            collection: CollectionSettings {
+                labels: settings.collection.labels.as_ref().map(lossy),
+                ..settings.collection.clone()
+            },
+        }
+    }
+
+    pub fn open(run: &Path) -> Result<Self> {
+        read_json(&run.join(SOURCE))
+    }
+}
+
+impl RunSummary {
+    fn open(run: &Path) -> Option<Self> {
+        let modified = fs::metadata(run.join(MODEL)).ok()?.modified().ok()?;
+        let epochs = read_csv(&run.join(HISTORY))?.into_iter();
+        let seconds = |[.., seconds]: [String; 8]| seconds.parse::<f32>().ok();
+        Some(Self {
+            run: run.display().to_string(),
+            finished: modified.duration_since(UNIX_EPOCH).ok()?.as_secs(),
+            architecture: Recipe::load(&run.join(RECIPE)).ok()?.arch.title(),
+            photos: Source::open(run).ok()?.photos,
+            seconds: epochs.filter_map(seconds).sum(),
+            scores: read_json::<Value>(&run.join(METRICS))
+                .ok()?
+                .get("photos")
+                .cloned()
+                .into(),
+        })
+    }
+}
+
+/// The runs in and below the current folder that `is_allowed`, the newest first.
+pub fn runs(is_allowed: impl Fn(&Path) -> bool) -> Vec<RunSummary> {
+    let is_searched = |entry: &walkdir::DirEntry| {
+        let is_hidden = entry.depth() > 0 && entry.file_name().to_string_lossy().starts_with('.');
+        entry.file_type().is_dir() && !is_hidden
+    };
+    let folders = WalkDir::new(".").max_depth(DEEPEST).into_iter();
+    let folders = folders
+        .filter_entry(is_searched)
+        .flatten()
+        .take(MOST_FOLDERS);
+    let open = |entry: walkdir::DirEntry| {
+        let below = entry
+            .path()
+            .strip_prefix(".")
+            .ok()
+            .filter(|_| entry.depth() > 0);
+        let run = below.unwrap_or(entry.path());
+        (run.join(MODEL).exists() && is_allowed(run)).then(|| RunSummary::open(run))?
+    };
+    let mut runs = Vec::from_iter(folders.filter_map(open));
+    runs.sort_by(|a, b| (b.finished, &b.run).cmp(&(a.finished, &a.run)));
+    runs
+}
+
+fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let json = fs::read(path).ok();
+    let value = json.and_then(|json| serde_json::from_slice(&json).ok());
+    value.ok_or_else(|| Error::NoRecord(path.to_owned()))
+}

@@ -1,0 +1,60 @@
+//! `corrections.csv`, over the labels that folders give.
+
+use serde_json::json;
+
+use crate::support::Desk;
+
+fn desk() -> Desk {
+    let desk = Desk::new();
+    for (specimen, class) in (0..12).zip(
+        ["igneous/granite", "igneous/basalt", "clastic/chert"]
+            .iter()
+            .cycle(),
+    ) {
+        for frame in 1..=2 {
+            let name = format!("photos/{class}/sample_{specimen}_PP_{frame}.png");
+            desk.draw(&name, 0, 2 * specimen + frame);
+        }
+    }
+    desk.draw("photos/Unlabelled/new.png", 0, 100);
+    desk.draw("photos/Unlabelled/other.png", 0, 101);
+    desk
+}
+
+#[test]
+fn they_relabel_label_and_leave_out_but_divide_no_specimen() {
+    let desk = desk();
+    let rows = "igneous/granite/sample_0_PP_1.png,Chert\nUnlabelled/new.png,basalt\n\
+                igneous/basalt/sample_1_PP_1.png,\ngone.png,basalt\n";
+    let as_excel_saves = format!(
+        "\u{feff}My notes;\r\n\r\nFile;Label\r\n{}",
+        rows.replace(',', ";").replace('/', "\\")
+    );
+    for table in [format!("file,label\n{rows}"), as_excel_saves] {
+        desk.write("photos/corrections.csv", table);
+        let audit = desk.run("audit photos --json").json();
+        assert_eq!(
+            audit["classes"],
+            json!({"basalt": 8, "chert": 9, "granite": 7})
+        );
+        assert_eq!(audit["specimens"], 13);
+        assert_eq!(audit["unlabelled"].as_array().unwrap().len(), 1);
+    }
+    let families = desk.run("audit photos --level family --json").json();
+    assert_eq!(families["classes"], json!({"clastic": 9, "igneous": 15}));
+}
+
+#[test]
+fn a_family_is_never_taken_for_a_class_and_a_table_with_no_headings_is_refused() {
+    let desk = desk();
+    let rows =
+        "igneous/granite/sample_0_PP_1.png,clastic\nigneous/granite/sample_0_PP_2.png,igneous\n";
+    desk.write("photos/corrections.csv", format!("file,label\n{rows}"));
+    let audit = desk.run("audit photos --json").json();
+    assert_eq!(
+        audit["classes"],
+        json!({"basalt": 8, "chert": 8, "granite": 7})
+    );
+    desk.write("photos/corrections.csv", rows);
+    desk.fails("audit photos", "needs the columns");
+}
