@@ -17,7 +17,6 @@ from peers import time_steps
 from PIL import Image
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 from safetensors import safe_open
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 METHODS = {
@@ -34,7 +33,7 @@ def load(file: Path) -> tuple[nn.Module, dict[str, Any]]:
     with safe_open(file, "pt") as opened:
         card = json.loads(opened.metadata()["lithoscope"])
     model = networks.create(card["architecture"], len(card["classes"])).eval()
-    model.load_state_dict(load_file(file))
+    networks.load(model, file)
     return model, card
 
 

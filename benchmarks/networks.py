@@ -1,8 +1,11 @@
 """Lithoscope's architectures in PyTorch."""
 
+from pathlib import Path
+
 import timm
 import torch
 import torchvision
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 TIMM = {
@@ -33,6 +36,13 @@ def create(arch: str, classes: int, *, pretrained: bool = False, drop: float = 0
     else:
         model = torchvision.models.get_model(TORCHVISION[arch], num_classes=classes)
     return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+
+
+def load(model: nn.Module, file: Path) -> None:
+    """From a Lithoscope model, whose references are no part of its network."""
+    model.load_state_dict(
+        {name: it for name, it in load_file(file).items() if name != "references"}
+    )
 
 
 def normalize(views: Tensor) -> Tensor:

@@ -11,7 +11,6 @@ import networks
 import torch
 from harness import arguments, print_table, read_table, run
 from PIL import Image
-from safetensors.torch import load_file
 from torch import Tensor
 from torchvision.transforms.v2.functional import pil_to_tensor
 
@@ -48,7 +47,8 @@ def main() -> None:
     torch.set_num_threads(options.threads)
     with tempfile.TemporaryDirectory() as name:
         folder, pixels = Path(name) / "run", Path(name) / "pixels"
-        words = ["--arch", ARCH, "--tiles", 0, "--epochs", options.epochs]
+        # With no validation part there is no temperature, which PyTorch would lack.
+        words = ["--arch", ARCH, "--tiles", 0, "--epochs", options.epochs, "--split", "1:0:0"]
         run([options.lithoscope, "train", options.photos, "-o", folder, *words])
         pixels.mkdir()
         files = []
@@ -60,7 +60,7 @@ def main() -> None:
         command = [options.lithoscope, "predict", folder, pixels, "--threads", options.threads]
         our_f32, our_bf16 = ours(command, files, "f32"), ours(command, files, "auto")
         model = networks.create(ARCH, our_f32.shape[1]).eval()
-        model.load_state_dict(load_file(folder / "model.safetensors"))
+        networks.load(model, folder / "model.safetensors")
         their_f32, their_bf16 = (theirs(model, files, autocast=on) for on in (False, True))
     rows = [
         compare("Lithoscope f32 from PyTorch f32", our_f32, their_f32),

@@ -1,9 +1,12 @@
 //! One file per command: its flags, and how its result reads.
 
 mod audit;
+mod compress;
 mod demo;
 mod evaluate;
 mod explain;
+mod export;
+mod generate;
 mod networks;
 mod predict;
 mod serve;
@@ -25,6 +28,9 @@ pub enum Command {
     Tiles(tiles::Tiles),
     Study(study::Study),
     Networks(networks::Networks),
+    Export(export::Export),
+    Compress(compress::Compress),
+    Generate(generate::Generate),
 }
 
 impl Command {
@@ -39,6 +45,9 @@ impl Command {
             Self::Audit(command) => command.run(terminal),
             Self::Tiles(command) => command.run(terminal),
             Self::Study(command) => command.run(terminal),
+            Self::Export(command) => command.run(terminal),
+            Self::Compress(command) => command.run(terminal),
+            Self::Generate(command) => command.run(),
             Self::Networks(command) => command.run(terminal),
         }
     }

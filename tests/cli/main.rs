@@ -6,6 +6,7 @@ mod demo;
 mod evaluate;
 mod explain;
 mod frozen;
+mod portable;
 mod predict;
 mod recipes;
 mod serve;

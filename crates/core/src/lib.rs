@@ -6,6 +6,7 @@
 mod atomic_file;
 mod calibration;
 pub mod comparison;
+mod compress;
 mod error;
 pub mod explain;
 mod families;
@@ -21,6 +22,7 @@ mod worth_labelling;
 
 pub use atomic_file::AtomicFile;
 pub use calibration::{Calibration, Trial};
+pub use compress::Compressed;
 pub use error::{Error, Result};
 pub use families::Level;
 pub use lithoscope_network::{Architecture, Optimizer, Precision};

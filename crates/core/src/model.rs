@@ -5,9 +5,11 @@ use std::path::Path;
 use lithoscope_network::graph::Normalization;
 use lithoscope_network::{
     Architecture, CpuExecutor, EMBEDDING, Executor, GraphSettings, Precision, Tensor, Weights,
+    to_onnx,
 };
 use lithoscope_photos::{Fingerprint, ViewSettings};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::references::References;
 use crate::{Calibration, Error, Level, Result};
@@ -163,12 +165,32 @@ impl Model {
 
     /// The contents of its file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        Ok(self.weights().to_safetensors(&self.metadata())?)
+    }
+
+    /// An ONNX file from views to calibrated probabilities. Its metadata's values are JSON.
+    pub fn to_onnx(&self) -> Result<Vec<u8>> {
+        let metadata = [
+            ("architecture", json!(self.card.architecture)),
+            ("classes", json!(self.card.classes)),
+            ("families", json!(self.card.families)),
+            ("views", json!(self.card.views)),
+            ("synthetic", json!(self.card.synthetic)),
+        ];
+        let metadata = metadata.map(|(key, value)| (key, value.to_string()));
+        Ok(to_onnx(
+            self.executor.graph(),
+            &self.executor.weights(),
+            &metadata,
+        )?)
+    }
+
+    pub(crate) fn metadata(&self) -> String {
         let metadata = Metadata {
             format: FORMAT,
             card: &self.card,
         };
-        let json = serde_json::to_string(&metadata).expect("a card's values are JSON's");
-        Ok(self.weights().to_safetensors(&json)?)
+        serde_json::to_string(&metadata).expect("a card's values are JSON's")
     }
 
     pub fn card(&self) -> &Card {
@@ -186,7 +208,7 @@ impl Model {
         typical.map_or(&[], |tensor| &tensor.data)
     }
 
-    fn weights(&self) -> Weights {
+    pub(crate) fn weights(&self) -> Weights {
         let mut weights = self.executor.weights();
         let others = [
             (References::NAME, self.references.to_tensor()),

@@ -5,10 +5,12 @@
 
 mod audit;
 mod classifier;
+mod compress;
 mod demo;
 mod error;
 mod evaluate;
 mod explain;
+mod export;
 mod file_names;
 mod networks;
 mod observer;
@@ -26,16 +28,20 @@ mod train;
 use std::num::NonZeroUsize;
 
 pub use audit::{AuditResult, AuditSettings, audit};
-pub use classifier::{Answered, Classifier, Examination, Question, thumbnail};
+pub use classifier::{Answered, Classifier, Drawing, Examination, Input, Question, thumbnail};
+pub use compress::{CompressResult, CompressSettings, Measured, compress};
 pub use demo::{DemoResult, DemoSettings, demo};
 pub use error::{Error, Result};
 pub use evaluate::{EvaluateResult, EvaluateSettings, evaluate};
 pub use explain::{ExplainResult, ExplainSettings, ExplainedPhoto, HeatmapFile, explain};
+pub use export::{ExportResult, ExportSettings, export};
 pub use lithoscope_core::explain::Method;
 pub use lithoscope_core::metrics::{Accuracy, Evaluation, Metrics};
 pub use lithoscope_core::train::{Epoch, Schedule};
 pub use lithoscope_core::{Architecture, Optimizer, Overrides, Precision, Start};
-pub use lithoscope_photos::{CollectionSettings, Finding, Photo, Ratios, Tiling};
+pub use lithoscope_photos::{
+    CollectionSettings, Finding, PHOTO_EXTENSIONS, Photo, Ratios, Tiling, find_photos,
+};
 pub use lithoscope_report::explanations::Tally;
 pub use lithoscope_report::sheet::Sheet;
 pub use lithoscope_report::verdict::Verdict;
@@ -50,7 +56,10 @@ pub use review::{Doubt, Queue, Review};
 pub use run_folder::{REPORT, model_file};
 pub use runs::{RunSummary, Source, runs};
 pub use scoring::{LeftOut, Scores};
-pub use study::{Grid, Levels, Preset, StudyResult, StudyRun, StudySettings, StudySetup, study};
+pub use study::{
+    Grid, Levels, Preset, StudyResult, StudyRun, StudySettings, StudySetup, study, study_run,
+    study_runs,
+};
 pub use tiles::{TiledPhoto, TilesResult, TilesSettings, tiles};
 pub use train::{TrainResult, TrainSettings, train};
 

@@ -41,6 +41,8 @@ pub enum Stage {
     Describing,
     Predicting,
     Explaining,
+    /// Counted in layers.
+    Compressing,
 }
 
 impl Stage {
@@ -52,6 +54,7 @@ impl Stage {
             Self::Describing => "Computing features",
             Self::Predicting => "Identifying",
             Self::Explaining => "Explaining",
+            Self::Compressing => "Trying each layer",
         }
     }
 }

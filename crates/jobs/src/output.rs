@@ -39,6 +39,18 @@ pub(crate) fn create_picture_folder(folder: &Path) -> Result<()> {
     write_picture(&mark, &[])
 }
 
+/// The extension keeps a slip of the hand from replacing a photo or a model.
+pub(crate) fn prepare_file(path: &Path, extension: &str) -> Result<()> {
+    if !path
+        .extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case(extension))
+    {
+        let problem = format!("{} must end in .{extension}", path.display());
+        return Err(Error::Usage(problem));
+    }
+    path.parent().map_or(Ok(()), create_folder)
+}
+
 /// Replaces a file whole, or not at all.
 pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     AtomicFile::save(path, contents.as_ref()).map_err(cannot_write(path))

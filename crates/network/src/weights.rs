@@ -10,6 +10,7 @@ use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use crate::{
     Error, Graph, Result,
     graph::{Parameter, Start},
+    narrow::{Narrow, SCALES, widened},
 };
 
 /// Several keys would be written in random order, so all metadata lies under this one.
@@ -60,22 +61,58 @@ impl Weights {
         let (_, header) = SafeTensors::read_metadata(bytes)?;
         let metadata = header.metadata().as_ref();
         let metadata = metadata.and_then(|keys| keys.get(METADATA_KEY)).cloned();
-        let tensors = (SafeTensors::deserialize(bytes)?.iter())
-            .filter_map(|(name, view)| {
-                Some((
-                    name.to_owned(),
-                    widen(view.dtype(), view.shape(), view.data())?,
-                ))
-            })
-            .collect();
+        let file = SafeTensors::deserialize(bytes)?;
+        let wide = |view: TensorView| widen(view.dtype(), view.shape(), view.data());
+        let read = |(name, view): (&str, TensorView)| {
+            let tensor = match view.dtype() {
+                _ if name.ends_with(SCALES) => None,
+                Dtype::I8 => {
+                    let scales = wide(file.tensor(&format!("{name}{SCALES}")).ok()?)?;
+                    widened(
+                        view.shape(),
+                        bytemuck::cast_slice(view.data()),
+                        &scales.data,
+                    )
+                }
+                _ => wide(view),
+            };
+            Some((name.to_owned(), tensor?))
+        };
+        let tensors = file.iter().filter_map(read).collect();
         Ok((Self { tensors }, metadata))
     }
 
     pub fn to_safetensors(&self, metadata: &str) -> Result<Vec<u8>> {
+        self.to_narrow_safetensors(metadata, &[])
+    }
+
+    /// With the tensors of these names in 8 bits. Each [can be narrowed](Tensor::can_be_narrowed).
+    pub fn to_narrow_safetensors(&self, metadata: &str, narrow: &[&str]) -> Result<Vec<u8>> {
+        let stored = Vec::from_iter(self.tensors.iter().map(|(name, tensor)| {
+            (
+                name,
+                tensor,
+                narrow.contains(&name.as_str()).then(|| Narrow::of(tensor)),
+            )
+        }));
         let mut views = Vec::new();
-        for (name, Tensor { shape, data }) in &self.tensors {
-            let view = TensorView::new(Dtype::F32, shape.clone(), bytemuck::cast_slice(data))?;
-            views.push((name, view));
+        for (name, Tensor { shape, data }, narrow) in &stored {
+            let mut add = |suffix, dtype, shape: &[usize], bytes| {
+                let view = TensorView::new(dtype, shape.to_vec(), bytes);
+                view.map(|view| views.push((format!("{name}{suffix}"), view)))
+            };
+            match narrow {
+                None => add("", Dtype::F32, shape, bytemuck::cast_slice(data))?,
+                Some(Narrow { levels, scales }) => {
+                    add("", Dtype::I8, shape, bytemuck::cast_slice(levels))?;
+                    add(
+                        SCALES,
+                        Dtype::F32,
+                        &shape[..1],
+                        bytemuck::cast_slice(scales),
+                    )?;
+                }
+            }
         }
         let metadata = HashMap::from([(METADATA_KEY.to_owned(), metadata.to_owned())]);
         Ok(safetensors::serialize(views, Some(metadata))?)

@@ -9,7 +9,7 @@ use crate::text::some_of;
 use crate::{Error, Format, Unreadable};
 
 /// Names that promise a photo: such a file is reported if it turns out to hold none.
-const PHOTO_EXTENSIONS: [&str; 22] = [
+pub const PHOTO_EXTENSIONS: [&str; 22] = [
     "jpg", "jpeg", "jpe", "jfif", "png", "tif", "tiff", "btf", "webp", "bmp", "gif", "heic",
     "heif", "hif", "avif", "jxl", "jp2", "cr2", "cr3", "nef", "arw", "dng",
 ];

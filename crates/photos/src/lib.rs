@@ -33,7 +33,7 @@ pub use collection::{
 };
 pub use decode::{DecodeError, Format, MAX_PIXELS, Photo};
 pub use error::{Error, Unreadable};
-pub use find::{Found, OUTPUT_MARK, find_photos};
+pub use find::{Found, OUTPUT_MARK, PHOTO_EXTENSIONS, find_photos};
 pub use fingerprint::Fingerprint;
 pub use image::RgbImage;
 pub use split::{Part, Ratios, Split};

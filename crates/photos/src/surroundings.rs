@@ -128,9 +128,10 @@ impl Ink {
                     let alike = row(y)[across.clone()].iter().filter(|ink| **ink == run[0]);
                     alike.count() as f32 / run.len() as f32
                 };
-                let is_clear = |y: usize| y < self.height && share(y) < 0.3;
+                let is_clear = |y: usize| y < self.height && share(y) < 0.15;
                 let ends_below = (APART..=thickest).any(|depth| is_clear(y + depth));
-                if y >= APART && is_clear(y - APART) && ends_below {
+                // A grain at extinction is as black, but it tapers.
+                if y >= APART && is_clear(y - APART) && ends_below && share(y + 1) > 0.9 {
                     lines.push((across, y));
                 }
             }

@@ -10,7 +10,7 @@ use lithoscope_core::NetworkSize;
 use lithoscope_core::comparison::{Comparison, Difference, Run, Summary};
 use lithoscope_core::train::Schedule;
 use lithoscope_core::{Architecture, Optimizer, Recipe};
-use lithoscope_photos::{PhotoCache, audit};
+use lithoscope_photos::{Collection, PhotoCache, audit};
 use lithoscope_report::findings;
 use lithoscope_report::sheet::Sheet;
 use lithoscope_report::study::{Attempt, Study};
@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::run_folder::REPORT;
 use crate::train::Design;
 use crate::{Error, Observer, Result, TrainSettings, reading};
+use grid::Planned;
 pub use grid::{Grid, Preset};
 use runner::Runner;
 
@@ -86,23 +87,50 @@ impl From<&Recipe> for Levels {
     }
 }
 
-/// Trains the runs that the folder does not hold yet. It fails only if no run succeeds.
-pub fn study(settings: &StudySettings, observer: Observer) -> Result<StudyResult> {
-    let (plan, shared) = (grid::plan(settings)?, &settings.training);
-    files::check(&shared.output)?;
+/// The folder of each run, within the study's.
+pub fn study_runs(settings: &StudySettings) -> Result<Vec<String>> {
+    let plan = grid::plan(settings)?;
+    files::check(&settings.training.output)?;
+    Ok(plan.into_iter().map(|planned| planned.folder).collect())
+}
 
-    let recipe = &plan[0].recipe;
-    let cache = PhotoCache::new(recipe.views().photo_side(), reading::CACHE_BYTES);
+/// Trains one of the [`study_runs`], so that several machines can share them out. [`study`] then
+/// finds them done.
+pub fn study_run(settings: &StudySettings, run: &str, observer: Observer) -> Result<()> {
+    let mut plan = grid::plan(settings)?;
+    plan.retain(|planned| planned.folder == run);
+    if plan.is_empty() {
+        return Err(Error::Usage(format!("the study has no run {run}")));
+    }
+    let (_, _, mut attempts) = train(plan, &settings.training, observer)?;
+    attempts.remove(0).run.map(drop).map_err(Error::NoRun)
+}
+
+/// There is at least one run.
+fn train(
+    plan: Vec<Planned>,
+    shared: &TrainSettings,
+    observer: Observer,
+) -> Result<(Collection, Design, Vec<Attempt>)> {
+    let side = plan[0].recipe.views().photo_side();
+    let cache = PhotoCache::new(side, reading::CACHE_BYTES);
     let collection =
         reading::read_collection(&shared.photos, &shared.collection, &cache, observer)?;
     observer.note(&findings::summary(&audit(&collection)));
-    let design = Design::new(recipe, &collection)?;
+    let design = Design::new(&plan[0].recipe, &collection)?;
     design
         .describe()
         .iter()
         .for_each(|note| observer.note(note));
-    let runner = Runner::new(&collection, &design, (recipe.views().photo_side(), cache));
-    let attempts = runner.run(plan, observer)?;
+    let attempts = Runner::new(&collection, &design, (side, cache)).run(plan, observer)?;
+    Ok((collection, design, attempts))
+}
+
+/// Trains the runs that the folder does not hold yet. It fails only if no run succeeds.
+pub fn study(settings: &StudySettings, observer: Observer) -> Result<StudyResult> {
+    let (plan, shared) = (grid::plan(settings)?, &settings.training);
+    files::check(&shared.output)?;
+    let (collection, design, attempts) = train(plan, shared, observer)?;
 
     let runs: Vec<&Run> = attempts.iter().flat_map(|each| &each.run).collect();
     if let (true, Err(problem)) = (runs.is_empty(), &attempts[0].run) {

@@ -1,9 +1,11 @@
 //! A model that stays open, and answers for photos in memory.
 
+mod batch;
+
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use lithoscope_core::explain::{Explainer, Method};
+use lithoscope_core::explain::{Evidence, Explainer, Explanation, Method};
 use lithoscope_core::{Card, Model, Precision, Response};
 use lithoscope_photos::{Photo, group_photos};
 use lithoscope_report::picture;
@@ -14,6 +16,7 @@ use crate::explain::Targets;
 use crate::predict::Table;
 use crate::run_folder::{REFERENCES, open_model};
 use crate::{By, Error, Identification, Naming, Prediction, Result, SpecimenIdentification};
+pub use batch::{Drawing, Input};
 
 const SIMILAR: usize = 6;
 const PICTURE_SIDE: u32 = 800;
@@ -95,22 +98,12 @@ impl Classifier {
     }
 
     pub fn examine(&self, name: String, photo: &Photo, question: &Question) -> Result<Examination> {
-        let (
-            card,
-            Question {
-                method,
-                class,
-                against,
-            },
-        ) = (self.card(), question);
-        let targets = Targets::new(&card.classes, class.as_deref(), against.as_deref())?;
+        let card = self.card();
         let explain = || -> Result<_> {
-            let evidence = Explainer::new(&self.model, None)?.examine(photo)?;
-            let target = targets.of(&evidence.response.probabilities)[0];
-            let explanation = evidence.explain(*method, target)?;
+            let (evidence, explanation) = self.explain(photo, question)?;
             let heatmap = Colours {
-                method: *method,
-                class: card.classes[target.class].clone(),
+                method: question.method,
+                class: card.classes[explanation.target.class].clone(),
                 blank: explanation.is_blank(),
                 colours: picture::colours_data_uri(&explanation, photo.pixels.dimensions())?,
             };
@@ -136,7 +129,7 @@ impl Classifier {
         let photos = self.restore(answers)?;
         // Only names count here, so none may lead to a real folder.
         let name = |photo: &Identification| {
-            let names = photo.file.split(['/', '\\']);
+            let names = photo.file.split(['/', '\\', ':']);
             PathBuf::from_iter(["photos"].into_iter().chain(names.filter(|it| *it != "..")))
         };
         let groups = match together {
@@ -157,6 +150,15 @@ impl Classifier {
             table.add(&Prediction::Identified(photo))?;
         }
         table.finish()
+    }
+
+    fn explain(&self, photo: &Photo, question: &Question) -> Result<(Evidence<'_>, Explanation)> {
+        let (class, against) = (question.class.as_deref(), question.against.as_deref());
+        let targets = Targets::new(&self.card().classes, class, against)?;
+        let evidence = Explainer::new(&self.model, None)?.examine(photo)?;
+        let target = targets.of(&evidence.response.probabilities)[0];
+        let explanation = evidence.explain(question.method, target)?;
+        Ok((evidence, explanation))
     }
 
     fn similar(&self, response: &Response) -> Vec<Similar> {
