@@ -7,7 +7,7 @@ use lithoscope_network::{
     Architecture, CpuExecutor, EMBEDDING, Executor, GraphSettings, Precision, Tensor, Weights,
     to_onnx,
 };
-use lithoscope_photos::{Fingerprint, ViewSettings};
+use lithoscope_photos::{Fingerprint, Tiling, ViewSettings};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -78,6 +78,11 @@ impl Card {
     /// The coarser ways to name its classes, coarsest first.
     pub fn levels(&self) -> Vec<Level> {
         Level::all(&self.classes, &self.families)
+    }
+
+    /// Whether its heatmap of an even texture shows four patches: a CNN favours each view's middle.
+    pub fn marks_quarters(&self) -> bool {
+        self.views.tiles == Tiling::Quarters && !self.architecture.is_frozen()
     }
 
     pub(crate) fn graph_settings(&self) -> GraphSettings {

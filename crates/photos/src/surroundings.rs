@@ -113,6 +113,10 @@ impl Ink {
         let row = |y: usize| &self.colours[y * self.width..][..self.width];
         let lengths = (self.width / 14).max(20)..self.width / 2;
         let thickest = self.height / 40 + APART;
+        // Among grains at extinction, a black line is a twin lamella.
+        let mut counts = [0; 8];
+        (self.colours.iter().flatten()).for_each(|&ink| counts[usize::from(ink)] += 1);
+        let is_rare = |ink: u8| counts[usize::from(ink)] < self.colours.len() / 12;
         let mut lines = Vec::new();
         for y in self.margins().into_iter().flatten() {
             let mut x = 0;
@@ -121,17 +125,16 @@ impl Ink {
                 x = across.end;
                 // What runs off the photo is its background.
                 let is_inside = across.start > 0 && across.end < self.width;
-                if run[0].is_none() || !is_inside || !lengths.contains(&run.len()) {
+                if !run[0].is_some_and(is_rare) || !is_inside || !lengths.contains(&run.len()) {
                     continue;
                 }
                 let share = |y: usize| {
                     let alike = row(y)[across.clone()].iter().filter(|ink| **ink == run[0]);
                     alike.count() as f32 / run.len() as f32
                 };
-                let is_clear = |y: usize| y < self.height && share(y) < 0.15;
+                let is_clear = |y: usize| y < self.height && share(y) < 0.3;
                 let ends_below = (APART..=thickest).any(|depth| is_clear(y + depth));
-                // A grain at extinction is as black, but it tapers.
-                if y >= APART && is_clear(y - APART) && ends_below && share(y + 1) > 0.9 {
+                if y >= APART && is_clear(y - APART) && ends_below {
                     lines.push((across, y));
                 }
             }

@@ -23,7 +23,7 @@ pub struct Assessment<'a> {
     /// The name of the collection.
     pub subject: &'a str,
     pub synthetic: bool,
-    /// Whether the model answers from a photo's quarters.
+    /// Whether its heatmaps may mark a photo's quarters.
     pub quarters: bool,
     /// False where each photo was taken as its own specimen.
     pub grouped: bool,

@@ -25,6 +25,7 @@ export function view(photo) {
   shown = { photo, answer };
   fill(byId("details"), details(photo));
   byId("controls").hidden = !answer;
+  byId("stage").hidden = Boolean(photo.error);
   if (!isNew) return;
   fit();
   asking?.abort();

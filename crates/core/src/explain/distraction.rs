@@ -121,8 +121,14 @@ impl Sighting {
             })
         };
         let (all_heat, all_area): (f32, f32) = heat_and_area(&|_| true);
+        let has_background = heat_and_area(&|cell| around.is_background[cell]).1 > 0.15 * all_area;
         let pull = |ground: Ground| {
-            let (heat, area) = heat_and_area(&|cell| ground.holds(around, cell));
+            // The corners of a cloth are judged with the rest of it. A small flat patch may be a label.
+            let is_apart =
+                has_background && !matches!(ground, Ground::Background | Ground::ScaleBar);
+            let (heat, area) = heat_and_area(&|cell| {
+                ground.holds(around, cell) && !(is_apart && around.is_background[cell])
+            });
             let (rock_heat, rock_area) =
                 heat_and_area(&|cell| !ground.holds(around, cell) && !around.is_background[cell]);
             // A sliver of background says little, and so does a sliver of rock.

@@ -70,6 +70,12 @@ impl<'a> Evidence<'a> {
             let pairs = pixels.zip(weights.chunks(shape.channels).cycle());
             pairs.map(|(pixel, weights)| pixel.iter().zip(weights).map(|(a, w)| a * w).sum())
         });
+        let least = if method.weighs_against() {
+            f32::MIN
+        } else {
+            0.0
+        };
+        let cells = cells.map(|cell: f32| cell.max(least));
         let regions = self.regions.clone();
         Ok(Explanation::new(target, regions, shape, cells.collect()))
     }

@@ -52,6 +52,12 @@ impl Method {
         }
     }
 
+    /// Whether a negative cell is evidence against the target. The others keep only what speaks
+    /// for it, so theirs merely has a negative activation.
+    pub(super) fn weighs_against(self) -> bool {
+        matches!(self, Self::GradCam | Self::AblationCam | Self::HiresCam)
+    }
+
     /// `[views, channels]`, or `[views, pixels, channels]` where each pixel has its own.
     pub(super) fn weights(self, evidence: &Evidence, target: Target) -> Result<Vec<f32>> {
         match self {

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use indexmap::IndexSet;
 use lithoscope_core::Precision;
 use lithoscope_core::explain::{Explainer, Faithfulness, Method};
-use lithoscope_photos::{Region, Tiling, find_photos};
+use lithoscope_photos::{Region, find_photos};
 use lithoscope_report::explanations::{FOLDER, PAGE, Page, Subject, TABLE, Tally, page_path};
 use lithoscope_report::table::{Cell, TableWriter};
 use rayon::prelude::*;
@@ -108,7 +108,7 @@ pub fn explain(
         (HEATMAPS_PER_PAGE / (methods.len() * targets.count())).clamp(1, PHOTOS_PER_PAGE);
     let subject = Subject {
         synthetic: card.synthetic,
-        quarters: card.views.tiles == Tiling::Quarters,
+        quarters: card.marks_quarters(),
         network: card.architecture.title(),
         layer: explainer.layer(),
         against: targets.against.map(|rival| card.classes[rival].as_str()),

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use lithoscope_core::Card;
-use lithoscope_photos::Tiling;
 use lithoscope_report::assessment::{Assessment, Breakdown, Suspect, Training};
 use lithoscope_report::findings::THUMBNAIL_SIDE;
 use lithoscope_report::table::{Cell, TableWriter};
@@ -48,7 +47,7 @@ impl Test<'_> {
         let report = Assessment {
             subject,
             synthetic: scores.synthetic,
-            quarters: card.views.tiles == Tiling::Quarters,
+            quarters: card.marks_quarters(),
             grouped: scores.grouped,
             classes: &card.classes,
             views: scores.views.as_ref(),
