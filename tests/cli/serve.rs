@@ -243,4 +243,17 @@ fn a_training_is_cancelled_or_finished_and_the_next_reads_its_corrections() {
     assert_eq!(desk.run("audit photos --json").json()["classes"]["=new"], 1);
     assert_eq!(decide(Value::Null), "file,label\n");
     assert_eq!(queue()[0]["file"], file);
+
+    desk.write(
+        "photos/corrections.csv",
+        "file,label,why\na.png,b,my notes\n",
+    );
+    let decision = json!({"run": "runs/photos-1", "file": file, "label": "c"}).to_string();
+    assert_eq!(
+        server
+            .send("PUT /api/corrections", "", decision.as_bytes())
+            .0,
+        400
+    );
+    assert_contains(&desk.text("photos/corrections.csv"), "my notes");
 }

@@ -62,6 +62,13 @@ impl Review {
             .find(|it| file.starts_with(it) && it.is_dir());
         let foreign = || Error::Usage(format!("{} is not in this run's folders", file.display()));
         let mut corrections = Corrections::open(folder.ok_or_else(foreign)?)?;
+        if corrections.has_notes {
+            return Err(Error::Usage(format!(
+                "{} holds more than files and labels, which saving would lose; move your notes to \
+                 another file",
+                corrections.path().display()
+            )));
+        }
         corrections.set(file, label);
         let mut table = TableWriter::create(&corrections.path(), Corrections::COLUMNS)?;
         (corrections.rows()).try_for_each(|row| table.row(row.map(Cell::Text)))?;

@@ -16,6 +16,8 @@ pub struct Corrections {
     folder: PathBuf,
     /// By path below the folder. An empty label leaves its photo out.
     labels: BTreeMap<String, String>,
+    /// Whether its table holds anything else, such as a column of notes.
+    pub has_notes: bool,
 }
 
 impl Corrections {
@@ -26,7 +28,7 @@ impl Corrections {
     pub fn open(folder: &Path) -> Result<Self, Error> {
         let mut corrections = Self {
             folder: folder.to_owned(),
-            labels: BTreeMap::new(),
+            ..Self::default()
         };
         let file = corrections.path();
         if !file.exists() {
@@ -36,8 +38,10 @@ impl Corrections {
             file: file.clone(),
             problem,
         };
-        let sheets = read_sheets(&file).map_err(unusable)?.into_iter();
-        let mut rows = sheets.flat_map(|sheet| sheet.rows);
+        let sheets = read_sheets(&file).map_err(unusable)?;
+        let all = sheets.iter().flat_map(|sheet| &sheet.rows);
+        let mut other_cells = all.clone().map(|row| row.filled().count()).sum::<usize>();
+        let mut rows = all;
         let columns = rows.by_ref().find_map(|row| {
             let column = |role| row.cells.iter().position(|it| Role::of(it) == Some(role));
             column(Role::File).zip(column(Role::Label))
@@ -54,9 +58,11 @@ impl Corrections {
                 let problem = format!("row {number} is not UTF-8 text; save it as \"CSV UTF-8\"");
                 return Err(unusable(problem));
             }
+            other_cells -= 1 + usize::from(!row.cell(label).is_empty());
             let photo = row.cell(name).replace('\\', "/");
             corrections.labels.insert(photo, row.cell(label).to_owned());
         }
+        corrections.has_notes = other_cells > Self::COLUMNS.len();
         Ok(corrections)
     }
 
