@@ -18,7 +18,7 @@ import networks
 import torch
 import views
 from harness import BUILT, read_table
-from torch import nn
+from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 from views import Photo, Recipe
 
@@ -50,6 +50,12 @@ def recompute(block: nn.Module) -> None:
     )
 
 
+def logits(model: nn.Module, batch: Tensor) -> Tensor:
+    device = next(model.parameters()).device
+    scores: Tensor = model(networks.normalize(batch.to(device)))
+    return scores.cpu()
+
+
 def score(model: nn.Module, photos: list[Photo], size: int) -> dict[str, float]:
     """Accuracy by photo, from the mean over its views, and by view."""
     model.eval()
@@ -57,7 +63,7 @@ def score(model: nn.Module, photos: list[Photo], size: int) -> dict[str, float]:
     for photo in photos:
         batch = torch.stack([views.plain(photo.image, box, size) for box in photo.answered])
         with torch.no_grad():
-            probabilities = model(networks.normalize(batch)).softmax(1)
+            probabilities = logits(model, batch).softmax(1)
         right_photos += int(probabilities.mean(0).argmax() == photo.label)
         right_views += int((probabilities.argmax(1) == photo.label).sum())
     return {
@@ -100,7 +106,7 @@ def train(model: nn.Module, recipe: Recipe, parts: dict[str, list[Photo]], log: 
             drawn = [sources[index] for index in indices]
             batch = torch.stack([views.augmented(photo.image, box, recipe) for photo, box in drawn])
             loss = nn.functional.cross_entropy(
-                model(networks.normalize(batch)),
+                logits(model, batch),
                 torch.tensor([photo.label for photo, _ in drawn]),
                 label_smoothing=recipe["label_smoothing"],
             )
@@ -136,7 +142,7 @@ def read_recipe(options: argparse.Namespace) -> Recipe:
     return {**recipe, "size": 224} if recipe["size"] == "native" else recipe
 
 
-def fit(recipe: Recipe, parts: dict[str, list[Photo]], classes: int, log: Path) -> nn.Module:
+def create(recipe: Recipe, classes: int) -> nn.Module:
     torch.manual_seed(recipe["seed"])
     model = networks.create(recipe["arch"], classes, pretrained=True, drop=recipe["dropout"])
     for parameter in model.get_submodule("classifier").parameters():
@@ -146,7 +152,6 @@ def fit(recipe: Recipe, parts: dict[str, list[Photo]], classes: int, log: Path) 
         for name, block in model.named_modules():
             if re.fullmatch(r"blocks\.[012]\.\d+", name):
                 recompute(block)
-    train(model, recipe, parts, log)
     return model
 
 
@@ -158,6 +163,8 @@ def main() -> None:
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE")
     parser.add_argument("--lithoscope", type=Path, default=BUILT, help="it chooses the tiles")
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--device", default="cpu", help="such as cuda")
+    parser.add_argument("--folds", nargs="+", help="these alone, so that several can run at once")
     options = parser.parse_args()
     recipe = read_recipe(options)
     torch.set_num_threads(options.threads)
@@ -168,16 +175,18 @@ def main() -> None:
     labels = {row["file"]: classes.index(row["label"]) for row in rows}
     photos = views.read_photos(options.lithoscope, labels, recipe)
     scores, tested, seconds = [], [], 0.0
-    for fold in sorted({row.get("fold", "1") for row in rows}):
+    for fold in options.folds or sorted({row.get("fold", "1") for row in rows}):
         parts: dict[str, list[Photo]] = {"train": [], "validation": [], "test": []}
         for row in rows:
             parts["test" if row.get("fold") == fold else row["part"]].append(photos[row["file"]])
         log = options.output / f"history-{fold}.csv"
-        scores.append(score(fit(recipe, parts, len(classes), log), parts["test"], recipe["size"]))
+        model = create(recipe, len(classes)).to(options.device)
+        train(model, recipe, parts, log)
+        scores.append(score(model, parts["test"], recipe["size"]))
         tested.append(len(parts["test"]))
         seconds += sum(float(epoch["processor_seconds"]) for epoch in read_table(log))
     means = {unit: fmean([each[unit] for each in scores], tested) for unit in scores[0]}
-    print(json.dumps({**means, "processor_seconds": seconds}))
+    print(json.dumps({**means, "tested": sum(tested), "processor_seconds": seconds}))
 
 
 if __name__ == "__main__":

@@ -9,11 +9,12 @@ import networks
 import numpy as np
 import timm
 import torch
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 from torchvision.transforms.v2.functional import pil_to_tensor
+from views import on_white
 
 CHECKPOINT = "vit_small_patch14_dinov2.lvd142m"
 SIZE = 224
@@ -26,11 +27,6 @@ class Features:
     # By each photo's path below the folder: [views, class token and mean patch token, channels].
     tokens: dict[str, Any]
     seconds: float
-
-
-def on_white(file: Path) -> Image.Image:
-    photo = ImageOps.exif_transpose(Image.open(file)).convert("RGBA")
-    return Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo).convert("RGB")
 
 
 def five_views(photo: Image.Image) -> Any:

@@ -47,4 +47,5 @@ def load(model: nn.Module, file: Path) -> None:
 
 def normalize(views: Tensor) -> Tensor:
     """From bytes shaped [views, 3, size, size] to a network's input."""
-    return ((views / 255 - MEAN) / DEVIATION).contiguous(memory_format=torch.channels_last)
+    mean, deviation = MEAN.to(views.device), DEVIATION.to(views.device)
+    return ((views / 255 - mean) / deviation).contiguous(memory_format=torch.channels_last)

@@ -31,6 +31,11 @@ class Photo:
     learned: list[Box]
 
 
+def on_white(file: str | Path) -> Image.Image:
+    photo = ImageOps.exif_transpose(Image.open(file)).convert("RGBA")
+    return Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo).convert("RGB")
+
+
 def read_tiles(lithoscope: Path, files: list[str], recipe: Recipe) -> dict[str, list[Region]]:
     with tempfile.TemporaryDirectory() as folder:
         words = ["-o", folder, "--tiles", recipe["tiles"], "--size", recipe["size"], "--json"]
@@ -50,7 +55,7 @@ def read_photos(lithoscope: Path, labels: dict[str, int], recipe: Recipe) -> dic
     tiles = {} if fixed else read_tiles(lithoscope, list(labels), recipe)
     photos = {}
     for file, label in labels.items():
-        image = ImageOps.exif_transpose(Image.open(file)).convert("RGB")
+        image = on_white(file)
         across, down = image.size
         boxes = [
             (x * across, y * down, min(x + width, 1) * across, min(y + height, 1) * down)
