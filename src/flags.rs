@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lithoscope_jobs::{CollectionSettings, Precision};
+use lithoscope_jobs::{CollectionSettings, CoreSettings, Microns, Precision};
 
 const MOST_THREADS: usize = 1024;
 
@@ -21,6 +21,9 @@ pub struct CollectionFlags {
     /// none, for each photo on its own [default: inferred]
     #[arg(long, value_name = "REGEX|none")]
     specimen: Option<String>,
+    /// The photos' microns per pixel, which `map` matches [default: from a table or the files]
+    #[arg(long, value_name = "X")]
+    microns: Option<Microns>,
 }
 
 impl From<CollectionFlags> for CollectionSettings {
@@ -29,13 +32,36 @@ impl From<CollectionFlags> for CollectionSettings {
             labels,
             level,
             specimen,
+            microns,
         }: CollectionFlags,
     ) -> Self {
         Self {
             labels,
             level,
             specimen,
+            microns,
         }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Drill core")]
+pub struct CoreFlags {
+    /// Each photo is a tray of so many even rows [default: 1, a cropped strip]
+    #[arg(long, value_name = "N")]
+    rows: Option<u32>,
+    /// A table of each photo's file, hole, from and to, and any rows and corners [default: a
+    /// depths.csv in the folder, else names such as HOLE_BOX_FROM_TO]
+    #[arg(long, value_name = "TABLE")]
+    depths: Option<PathBuf>,
+    /// Depths that state no unit are in feet, not metres
+    #[arg(long)]
+    feet: bool,
+}
+
+impl From<CoreFlags> for CoreSettings {
+    fn from(CoreFlags { rows, depths, feet }: CoreFlags) -> Self {
+        Self { rows, depths, feet }
     }
 }
 

@@ -7,6 +7,8 @@ mod evaluate;
 mod explain;
 mod export;
 mod generate;
+mod log;
+mod map;
 mod networks;
 mod predict;
 mod serve;
@@ -24,6 +26,8 @@ pub enum Command {
     Predict(predict::Predict),
     Evaluate(evaluate::Evaluate),
     Explain(explain::Explain),
+    Map(map::Map),
+    Log(log::Log),
     Audit(audit::Audit),
     Tiles(tiles::Tiles),
     Study(study::Study),
@@ -42,6 +46,8 @@ impl Command {
             Self::Predict(command) => command.run(terminal),
             Self::Evaluate(command) => command.run(terminal),
             Self::Explain(command) => command.run(terminal),
+            Self::Map(command) => command.run(terminal),
+            Self::Log(command) => command.run(terminal),
             Self::Audit(command) => command.run(terminal),
             Self::Tiles(command) => command.run(terminal),
             Self::Study(command) => command.run(terminal),

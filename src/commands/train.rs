@@ -5,7 +5,7 @@ use lithoscope_jobs::{
     Architecture, Optimizer, Overrides, Ratios, Schedule, Start, Tiling, TrainSettings, train,
 };
 
-use crate::flags::{CollectionFlags, NetworkFlags};
+use crate::flags::{CollectionFlags, CoreFlags, NetworkFlags};
 use crate::{Result, Terminal, print};
 
 const RECIPE_HEADING: &str = "Recipe (each flag overrides one key)";
@@ -17,6 +17,8 @@ pub struct Train {
     training: TrainFlags,
     #[command(flatten)]
     choices: Choices,
+    #[command(flatten)]
+    core: CoreFlags,
 }
 
 // A study takes a list for each of these.
@@ -129,6 +131,7 @@ impl From<TrainFlags> for TrainSettings {
             overwrite: flags.overwrite,
             resume: flags.resume,
             time: flags.time,
+            ..Self::default()
         }
     }
 }
@@ -136,6 +139,7 @@ impl From<TrainFlags> for TrainSettings {
 impl Train {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let mut settings = TrainSettings::from(self.training);
+        settings.core = self.core.into();
         settings.overrides = Overrides {
             arch: self.choices.arch,
             optimizer: self.choices.optimizer,

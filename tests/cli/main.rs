@@ -6,6 +6,8 @@ mod demo;
 mod evaluate;
 mod explain;
 mod frozen;
+mod log;
+mod map;
 mod portable;
 mod predict;
 mod recipes;

@@ -105,6 +105,39 @@ impl Desk {
         (x, y)
     }
 
+    /// Photos side by side: a row of digits per row, each a class, or `_` for glass.
+    pub fn mosaic(&self, rows: &[&str], seed: u64) -> RgbImage {
+        let (width, height) = PHOTO_SIZE;
+        let size = (width * rows[0].len() as u32, height * rows.len() as u32);
+        let mut mosaic = RgbImage::from_pixel(size.0, size.1, Rgb([240; 3]));
+        for (row, y) in rows.iter().zip(0..) {
+            for (class, x) in row
+                .chars()
+                .zip(0..)
+                .filter_map(|(it, x)| Some((it.to_digit(3)?, x)))
+            {
+                self.draw(
+                    ".photo.png",
+                    class as usize,
+                    1000 * seed + u64::from(20 * y + x),
+                );
+                let photo = image::open(self.path(".photo.png")).unwrap().into_rgb8();
+                image::imageops::replace(
+                    &mut mosaic,
+                    &photo,
+                    (x * width).into(),
+                    (y * height).into(),
+                );
+            }
+        }
+        mosaic
+    }
+
+    pub fn save(&self, name: &str, picture: &RgbImage) {
+        self.write(name, []);
+        picture.save(self.path(name)).unwrap();
+    }
+
     /// Arguments are split at spaces. `MODEL` stands for the run of [`trained`]. Nothing can be
     /// downloaded.
     pub fn command(&self, arguments: &str) -> Command {

@@ -2,6 +2,7 @@
 //!
 //! A [`Recipe`] and a collection make a [`train::Training`], which gives a [`Model`]. Its
 //! predictions are scored by [`metrics`], and an [`explain::Explainer`] shows their evidence.
+//! A [`sweep`] answers for each part of a larger image.
 
 mod atomic_file;
 mod calibration;
@@ -17,6 +18,7 @@ mod network_size;
 mod predict;
 mod recipe;
 mod references;
+pub mod sweep;
 pub mod train;
 mod worth_labelling;
 

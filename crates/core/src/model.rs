@@ -7,7 +7,7 @@ use lithoscope_network::{
     Architecture, CpuExecutor, EMBEDDING, Executor, GraphSettings, Precision, Tensor, Weights,
     to_onnx,
 };
-use lithoscope_photos::{Fingerprint, Tiling, ViewSettings};
+use lithoscope_photos::{Fingerprint, Scale, Tiling, ViewSettings};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -38,6 +38,8 @@ pub struct Card {
     /// For each class, the levels above it, joined by `/`; empty where it has none.
     pub families: Vec<String>,
     pub views: ViewSettings,
+    /// Of its training photos, if it had any.
+    pub scale: Option<Scale>,
     pub normalization: Normalization,
     /// Of a frozen network's head; 0 for a network that was fine-tuned.
     pub landmarks: usize,
@@ -65,6 +67,7 @@ impl Card {
             architecture,
             families: vec![String::new(); classes.len()],
             views,
+            scale: None,
             normalization: architecture.settings(classes.len()).normalization,
             landmarks: 0,
             calibration: Calibration::default(),

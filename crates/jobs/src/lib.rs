@@ -12,6 +12,8 @@ mod evaluate;
 mod explain;
 mod export;
 mod file_names;
+mod log;
+mod map;
 mod networks;
 mod observer;
 mod output;
@@ -39,13 +41,17 @@ pub use lithoscope_core::explain::Method;
 pub use lithoscope_core::metrics::{Accuracy, Evaluation, Metrics};
 pub use lithoscope_core::train::{Epoch, Schedule};
 pub use lithoscope_core::{Architecture, Optimizer, Overrides, Precision, Start};
+pub use lithoscope_photos::drill::CoreSettings;
 pub use lithoscope_photos::{
-    CollectionSettings, Finding, PHOTO_EXTENSIONS, Photo, Ratios, Tiling, find_photos,
+    CollectionSettings, Finding, Microns, PHOTO_EXTENSIONS, Photo, PhotoSize, Ratios, Tiling,
+    find_photos,
 };
 pub use lithoscope_report::explanations::Tally;
 pub use lithoscope_report::sheet::Sheet;
 pub use lithoscope_report::verdict::Verdict;
-pub use lithoscope_report::{findings, trust, words};
+pub use lithoscope_report::{ZOOM_SCRIPT, findings, trust, words};
+pub use log::{Interval, LogResult, LogSettings, log};
+pub use map::{MapResult, MapSettings, map};
 pub use networks::{NetworksResult, NetworksSettings, networks};
 pub use observer::{Event, Observer, Stage};
 pub use predict::{

@@ -33,6 +33,8 @@ pub enum Event<'a> {
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
     Reading,
+    /// Counted in trays of core.
+    Cutting,
     /// Counted in bytes.
     Downloading,
     /// Counted in steps.
@@ -49,6 +51,7 @@ impl Stage {
     pub fn title(self) -> &'static str {
         match self {
             Self::Reading => "Reading photos",
+            Self::Cutting => "Cutting core",
             Self::Downloading => "Downloading weights",
             Self::Training => "Training",
             Self::Describing => "Computing features",

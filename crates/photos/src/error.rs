@@ -38,6 +38,10 @@ pub enum Error {
     SpecimenPattern { pattern: String, problem: String },
     #[error("{}: {problem}", file.display())]
     Table { file: PathBuf, problem: String },
+    #[error("{0}")]
+    Depths(String),
+    #[error("{0}")]
+    Scale(String),
     #[error("cancelled")]
     Cancelled,
 }

@@ -3,7 +3,7 @@
 use crate::decode::Shot;
 use crate::resize::{grey, resized_grey};
 use crate::texture::{Border, Texture};
-use crate::{Fingerprint, Format, Photo, fingerprint};
+use crate::{Fingerprint, Format, Microns, Photo, fingerprint};
 
 /// The side of a [`Survey::miniature`].
 pub(crate) const MINIATURE: usize = 2 * fingerprint::SIDE;
@@ -12,6 +12,7 @@ pub(crate) const MINIATURE: usize = 2 * fingerprint::SIDE;
 pub(crate) struct Survey {
     pub full_size: (u32, u32),
     pub format: Format,
+    pub microns: Option<Microns>,
     pub shot: Option<Shot>,
     pub guessed_bits: Option<u32>,
     pub border: Border,
@@ -32,6 +33,7 @@ pub(crate) fn survey(photo: &Photo) -> (Fingerprint, Survey) {
     let survey = Survey {
         full_size: photo.full_size,
         format: photo.format,
+        microns: photo.microns,
         shot: photo.shot,
         guessed_bits: photo.guessed_bits,
         border: texture.border,

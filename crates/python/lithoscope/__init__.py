@@ -2,13 +2,15 @@
 
 from ._model import Model, load
 from ._native import VERSION, Error
-from ._results import Explanation, Explanations, Scores, Study
+from ._results import ClassMap, Explanation, Explanations, Log, Scores, Study
 from ._training import study, train
 
 __all__ = [
+    "ClassMap",
     "Error",
     "Explanation",
     "Explanations",
+    "Log",
     "Model",
     "Scores",
     "Study",

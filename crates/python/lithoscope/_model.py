@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from . import _native
 from ._jobs import Path, Paths, collection, listed, listener, run
 from ._photos import batches
-from ._results import Explanation, Explanations, Scores, answers_table
+from ._results import ClassMap, Explanation, Explanations, Log, Scores, answers_table
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -124,6 +124,35 @@ class Model:
         """Writes it with 8-bit weights, and returns size and accuracy before and after."""
         return self._measure("compress", photos, output, collection(labels, level, specimen))
 
+    def map(
+        self,
+        scan: Path,
+        output: Path,
+        *,
+        microns: float | None = None,
+        photo_microns: float | None = None,
+        photo_size: tuple[int, int] | None = None,
+        steps: int | None = None,
+    ) -> ClassMap:
+        """Writes a class map of a large image into a folder."""
+        scale = {"microns": microns, "photo_microns": photo_microns, "photo_size": photo_size}
+        return ClassMap(self._run("map", scan=scan, output=output, steps=steps, **scale))
+
+    def log(
+        self,
+        photos: Paths,
+        output: Path,
+        *,
+        rows: int | None = None,
+        depths: Path | None = None,
+        feet: bool = False,
+        min_thickness: float | None = None,
+    ) -> Log:
+        """Writes a log of drill core into a folder."""
+        core = {"rows": rows, "depths": depths, "feet": feet}
+        files = {"photos": listed(photos), "output": output}
+        return Log(self._run("log", core=core, min_thickness=min_thickness, **files))
+
     def export(self, output: Path) -> pathlib.Path:
         """Writes it as an ONNX file."""
         run("export", {"model": self.path, "output": output}, self._threads, self._progress)
@@ -139,12 +168,10 @@ class Model:
     def _measure(
         self, job: str, photos: Paths, output: Path | None, labels: object
     ) -> dict[str, Any]:
-        settings: dict[str, object] = {
-            "model": self.path,
-            "photos": listed(photos),
-            "output": output,
-        }
-        settings |= {"collection": labels, "precision": self._precision}
+        return self._run(job, photos=listed(photos), output=output, collection=labels)
+
+    def _run(self, job: str, **settings: object) -> dict[str, Any]:
+        settings |= {"model": self.path, "precision": self._precision}
         return dict(run(job, settings, self._threads, self._progress))
 
     def _table(self, lines: list[dict[str, Any]], **first: str) -> DataFrame:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from html import escape
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -79,6 +80,43 @@ class Study:
 
     def _repr_html_(self) -> str:
         return f"{self.setups.to_html()}<p>Report: {escape(self.report)}</p>"
+
+
+@dataclass(frozen=True)
+class ClassMap:
+    """`result` is as `map --json` prints it."""
+
+    result: dict[str, Any]
+
+    @property
+    def fractions(self) -> dict[str, float]:
+        """Each class's share of the rock."""
+        return dict(self.result["fractions"])
+
+    def _repr_html_(self) -> str:
+        return framed(self.result["page"])
+
+
+@dataclass(frozen=True)
+class Log:
+    """`result` is as `log --json` prints it."""
+
+    result: dict[str, Any]
+
+    @property
+    def intervals(self) -> DataFrame:
+        """A row per interval, by hole and depth."""
+        return frame(
+            self.result["intervals"], columns=["hole", "from", "to", "class", "confidence"]
+        )
+
+    def _repr_html_(self) -> str:
+        return framed(self.result["page"])
+
+
+def framed(page: str) -> str:
+    contents = escape(Path(page).read_text("utf-8"))
+    return f'<iframe srcdoc="{contents}" width="100%" height="700" style="border:0"></iframe>'
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,10 @@ def training_settings(
     labels: Path | None = None,
     level: str | int | None = None,
     specimen: str | None = None,
+    microns: float | None = None,
+    rows: int | None = None,
+    depths: Path | None = None,
+    feet: bool = False,
     precision: Precision = "auto",
     overwrite: bool = False,
     resume: bool = False,
@@ -27,7 +31,8 @@ def training_settings(
     return {
         "photos": listed(photos),
         "output": output,
-        "collection": collection(labels, level, specimen),
+        "collection": collection(labels, level, specimen) | {"microns": microns},
+        "core": {"rows": rows, "depths": depths, "feet": feet},
         "recipe": recipe,
         "overrides": overrides,
         "precision": precision,
@@ -54,7 +59,8 @@ def train(
 
     `flags` are those of `lithoscope train`: `recipe`, `labels`, `level`, `specimen`, `arch`,
     `weights`, `size`, `tiles`, `split`, `folds`, `seed`, `epochs`, `batch`, `optimizer`, `lr`,
-    `schedule`, `precision`, `overwrite`, `resume`, and `seconds` for `--time`.
+    `schedule`, `precision`, `overwrite`, `resume`, `microns`, `rows`, `depths`, `feet`, and
+    `seconds` for `--time`.
     """
     settings = training_settings(photos, output, **flags)
     run("train", settings, threads, progress)

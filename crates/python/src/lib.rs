@@ -48,6 +48,8 @@ fn run(
         "evaluate" => json(jobs::evaluate(&parse(settings)?, observer)?),
         "export" => json(jobs::export(&parse(settings)?)?),
         "compress" => json(jobs::compress(&parse(settings)?, observer)?),
+        "map" => json(jobs::map(&parse(settings)?, observer)?),
+        "log" => json(jobs::log(&parse(settings)?, observer)?),
         "study" => json(jobs::study(&parse(settings)?, observer)?),
         "study_runs" => json(jobs::study_runs(&parse(settings)?)?),
         "study_run" => {

@@ -23,8 +23,12 @@ const HATCHING: [u8; 2] = [120, 240];
 const COLOURS_SIDE: u32 = 320;
 
 pub fn jpeg(picture: &RgbImage) -> Result<Vec<u8>> {
+    jpeg_of_quality(picture, JPEG_QUALITY)
+}
+
+pub fn jpeg_of_quality(picture: &RgbImage, quality: u8) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    picture.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY))?;
+    picture.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?;
     Ok(bytes)
 }
 
@@ -41,8 +45,12 @@ pub fn jpeg_data_uri(picture: &RgbImage) -> Result<String> {
 
 /// As [`jpeg_data_uri`], for a picture that is a JPEG already.
 pub fn data_uri(jpeg: &[u8]) -> String {
-    let mut uri = String::from("data:image/jpeg;base64,");
-    base64::engine::general_purpose::STANDARD.encode_string(jpeg, &mut uri);
+    encoded("jpeg", jpeg)
+}
+
+pub(crate) fn encoded(format: &str, file: &[u8]) -> String {
+    let mut uri = format!("data:image/{format};base64,");
+    base64::engine::general_purpose::STANDARD.encode_string(file, &mut uri);
     uri
 }
 

@@ -16,6 +16,8 @@ pub enum Cell<'a> {
     /// Never read as a formula by a spreadsheet.
     Text(&'a str),
     Number(f32),
+    /// Stays as it is typed in a workbook, where 0.1 in 32 bits would grow digits.
+    Exact(f64),
     Count(usize),
     Empty,
 }
@@ -157,6 +159,7 @@ fn csv_field(cell: Cell<'_>) -> Cow<'_, [u8]> {
         }
         Cell::Text(text) => return text.as_bytes().into(),
         Cell::Number(number) => number.to_string(),
+        Cell::Exact(number) => number.to_string(),
         Cell::Count(count) => count.to_string(),
         Cell::Empty => String::new(),
     };
@@ -173,6 +176,7 @@ fn xlsx_row<'a>(
         match cell {
             Cell::Text(text) => sheet.write_string(row, column, text)?,
             Cell::Number(number) => sheet.write_number(row, column, number)?,
+            Cell::Exact(number) => sheet.write_number(row, column, number)?,
             Cell::Count(count) => sheet.write_number(row, column, count as f64)?,
             Cell::Empty => continue,
         };

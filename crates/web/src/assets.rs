@@ -10,9 +10,9 @@ macro_rules! files {
 }
 
 #[rustfmt::skip]
-const FILES: [(&str, &str); 14] = files![
+const FILES: [(&str, &str); 13] = files![
     "index.html", "icon.svg", "style.css", "main.js", "api.js", "dom.js", "models.js",
-    "identify.js", "viewer.js", "train.js", "progress.js", "runs.js", "review.js", "zoom.js"
+    "identify.js", "viewer.js", "train.js", "progress.js", "runs.js", "review.js"
 ];
 
 pub async fn serve(uri: Uri) -> Result<impl IntoResponse> {
@@ -20,7 +20,10 @@ pub async fn serve(uri: Uri) -> Result<impl IntoResponse> {
         "" => "index.html",
         name => name,
     };
-    let found = FILES.iter().find(|(known, _)| *known == name);
+    let mut files = FILES
+        .into_iter()
+        .chain([("zoom.js", lithoscope_jobs::ZOOM_SCRIPT)]);
+    let found = files.find(|(known, _)| *known == name);
     let missing = || Refusal::new(StatusCode::NOT_FOUND, "there is no such page");
     let kind = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",

@@ -15,7 +15,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use lithoscope_network::{self as network, CpuExecutor, Executor, Graph, GraphSettings, Precision};
-use lithoscope_photos::{Collection, Entry, Part, PhotoCache, Split};
+use lithoscope_photos::{Collection, Entry, Part, PhotoCache, Scale, Split};
 
 use crate::{Card, Error, Model, Recipe, Result};
 use batches::Batches;
@@ -179,6 +179,7 @@ impl<'a> Training<'a> {
         Card {
             families: collection.families.clone(),
             heatmap_layer: recipe.layer().to_owned(),
+            scale: Scale::typical(met.clone().copied()),
             synthetic: self.synthetic,
             fingerprints: met.map(|entry| entry.fingerprint.clone()).collect(),
             ..Card::new(recipe.arch, collection.classes.clone(), recipe.views())

@@ -3,6 +3,7 @@
 mod design;
 mod fine_tune;
 mod frozen;
+mod pieces;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -11,13 +12,14 @@ use std::time::{Duration, Instant};
 use lithoscope_core::metrics::Answer;
 use lithoscope_core::train::{History, Progress, Training};
 use lithoscope_core::{Overrides, Precision, Recipe};
+use lithoscope_photos::drill::{CoreSettings, Intervals};
 use lithoscope_photos::{Collection, CollectionSettings, Part, PhotoCache, Split, audit};
 use lithoscope_report::{assessment, findings};
 use serde::{Deserialize, Serialize};
 
 use crate::run_folder::{MODEL, REPORT, RunFolder};
 use crate::scoring::{Labelled, Test};
-use crate::{Event, Observer, Result, Scores, Source, Stage, reading};
+use crate::{Error, Event, Observer, Result, Scores, Source, Stage, reading};
 pub(crate) use design::Design;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -26,6 +28,8 @@ pub struct TrainSettings {
     pub photos: Vec<PathBuf>,
     pub output: PathBuf,
     pub collection: CollectionSettings,
+    /// Read where the labels are intervals of core.
+    pub core: CoreSettings,
     /// The name of a built-in recipe, or a file.
     pub recipe: Option<PathBuf>,
     pub overrides: Overrides,
@@ -81,9 +85,26 @@ pub(crate) fn train_on(
     settings: &TrainSettings,
     observer: Observer,
 ) -> Result<TrainResult> {
+    let log = Intervals::read(&settings.photos, &settings.collection, &settings.core)?;
+    let pieces = settings.output.join(pieces::FOLDER);
+    let settings = &match log {
+        Some(_) => TrainSettings {
+            photos: vec![pieces.clone()],
+            collection: CollectionSettings::default(),
+            ..settings.clone()
+        },
+        None if settings.core == CoreSettings::default() => settings.clone(),
+        None => {
+            let problem = "--rows, --depths and --feet are for core, whose --labels are a table \
+                           with the columns hole, from, to and label";
+            return Err(Error::Usage(problem.to_owned()));
+        }
+    };
     let job = Job::new(origin, settings, observer)?;
     job.announce();
-    let cache = PhotoCache::new(job.recipe.views().photo_side(), reading::CACHE_BYTES);
+    let side = job.recipe.views().photo_side();
+    (log.map(|log| pieces::cut(&log, &pieces, side, observer))).transpose()?;
+    let cache = PhotoCache::new(side, reading::CACHE_BYTES);
     let collection =
         reading::read_collection(&settings.photos, &settings.collection, &cache, observer)?;
     observer.note(&findings::summary(&audit(&collection)));

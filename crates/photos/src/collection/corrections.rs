@@ -130,6 +130,7 @@ pub(super) fn apply(listing: &mut Listing) -> Result<(), Error> {
                     label,
                     place,
                     specimen: None,
+                    microns: None,
                 });
             }
         }

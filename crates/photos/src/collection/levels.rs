@@ -127,6 +127,7 @@ pub(super) fn label(
             label,
             finest,
             specimen,
+            microns: None,
         });
     }
     Ok(())

@@ -11,7 +11,7 @@ mod levels;
 mod name;
 mod namesakes;
 mod specimens;
-mod table;
+pub(crate) mod table;
 mod unlabelled;
 
 use std::collections::{BTreeMap, HashSet};
@@ -31,7 +31,7 @@ use crate::copies::find_copies;
 use crate::fingerprint::{Index, Tolerance};
 use crate::survey::{Survey, survey};
 use crate::text::{counted, short_name, some_of};
-use crate::{Error, Fingerprint, Found, Part, PhotoCache, Unreadable, find_photos};
+use crate::{Error, Fingerprint, Found, Microns, Part, PhotoCache, Unreadable, find_photos};
 use classes::{Classes, Label};
 use folders::Place;
 use specimens::{Rule, Specimen};
@@ -49,6 +49,8 @@ pub struct CollectionSettings {
     pub level: Option<String>,
     /// A regular expression that picks the specimen out of a photo's name, or `none`.
     pub specimen: Option<String>,
+    /// The size of every photo's pixels, whatever files and tables say.
+    pub microns: Option<Microns>,
 }
 
 /// A readable photo with a label.
@@ -63,6 +65,7 @@ pub struct Entry {
     pub part: Option<Part>,
     pub light: Option<Light>,
     pub magnification: Option<Magnification>,
+    pub microns: Option<Microns>,
     pub fingerprint: Fingerprint,
     pub(crate) survey: Survey,
     /// The names under which a model may have met its specimen.
@@ -106,6 +109,7 @@ struct Listed {
     /// The most detailed label, whichever level is learnt.
     finest: String,
     specimen: Option<Specimen>,
+    microns: Option<Microns>,
 }
 
 /// The outcome of labelling.
@@ -165,18 +169,21 @@ impl Collection {
         let mut unreadable = found.unreadable;
         let (listed, surveys) = survey_all(photos, cache, progress, &mut unreadable)?;
         let (names, classes) = Classes::new(listed.iter().map(|photo| &photo.label));
-        let entry =
-            |((Listed { place, .. }, class), (fingerprint, survey)): ((&Listed, _), _)| Entry {
-                file: place.file.clone(),
-                class,
-                specimen: 0,
-                part: place.part,
-                light: place.frame.light,
-                magnification: place.frame.magnification,
-                fingerprint,
-                survey,
-                tags: Vec::new(),
-            };
+        let entry = |((Listed { place, microns, .. }, class), (fingerprint, survey)): (
+            (&Listed, _),
+            (_, Survey),
+        )| Entry {
+            file: place.file.clone(),
+            class,
+            specimen: 0,
+            part: place.part,
+            light: place.frame.light,
+            magnification: place.frame.magnification,
+            microns: settings.microns.or(*microns).or(survey.microns),
+            fingerprint,
+            survey,
+            tags: Vec::new(),
+        };
         let mut entries: Vec<Entry> = listed.iter().zip(classes).zip(surveys).map(entry).collect();
         // One part alone is no split: the user has pointed at their `train` or their `test` folder.
         if entries.iter().all(|entry| entry.part == entries[0].part) {

@@ -79,6 +79,7 @@ fn list(files: &[PathBuf]) -> Vec<Listed> {
         },
         finest: fold(&place.levels.join("/")),
         specimen: None,
+        microns: None,
         place,
     };
     folders::places_below(files, root)

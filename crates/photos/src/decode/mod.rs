@@ -3,6 +3,8 @@
 mod camera;
 mod heic;
 mod jpeg;
+mod microns;
+mod pyramid;
 mod raster;
 mod tiff;
 
@@ -16,10 +18,11 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbImage};
 
 pub(crate) use camera::Shot;
+pub(crate) use pyramid::Pyramid;
 use raster::Raster;
 
 use crate::resize::{resized, scaled};
-use crate::{Region, Unreadable};
+use crate::{Microns, Region, Unreadable};
 
 /// The most pixels that a photo may have. A 200-megapixel phone and a 4800 dpi slide scan both fit.
 pub const MAX_PIXELS: u64 = 500_000_000;
@@ -101,6 +104,20 @@ pub enum DecodeError {
         limit = MAX_PIXELS / 1_000_000
     )]
     TooLarge(String),
+    #[error(
+        "one window is {0} × {1} of its pixels, which is too many to hold; check the scale, or \
+         save it as a pyramidal TIFF"
+    )]
+    WindowTooLarge(u32, u32),
+}
+
+impl DecodeError {
+    pub(crate) fn of(self, file: &Path) -> Unreadable {
+        Unreadable {
+            file: file.to_owned(),
+            cause: self.to_string(),
+        }
+    }
 }
 
 impl From<ImageError> for DecodeError {
@@ -122,6 +139,8 @@ pub struct Photo {
     /// The upright width and height in the file, of which `pixels` may be a reduction.
     pub full_size: (u32, u32),
     pub format: Format,
+    /// Of `full_size`'s pixels, where the file states it.
+    pub microns: Option<Microns>,
     /// A hash of the file's bytes.
     pub(crate) digest: u64,
     pub(crate) shot: Option<Shot>,
@@ -136,10 +155,7 @@ impl Photo {
     pub fn open(file: &Path, min_side: u32) -> Result<Self, Unreadable> {
         read_image_file(file)
             .and_then(|bytes| Self::decode(&bytes, min_side))
-            .map_err(|cause| Unreadable {
-                file: file.to_owned(),
-                cause: cause.to_string(),
-            })
+            .map_err(|cause| cause.of(file))
     }
 
     /// As [`Photo::open`], from the bytes of a file.
@@ -156,6 +172,7 @@ impl Photo {
             orientation,
             shot,
             guessed_bits,
+            microns,
             ..
         } = raster;
         let mut upright =
@@ -169,6 +186,7 @@ impl Photo {
             pixels: upright.into_rgb8(),
             full_size,
             format,
+            microns: microns.or_else(|| microns::of_header(bytes)),
             digest,
             shot,
             guessed_bits,
@@ -183,6 +201,7 @@ impl Photo {
             pixels: shrink(pixels, full_size, min_side),
             full_size,
             format: Format::Bmp,
+            microns: None,
             shot: None,
             guessed_bits: None,
         })

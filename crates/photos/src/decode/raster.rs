@@ -7,6 +7,7 @@ use image::metadata::Orientation;
 use moxcms::{ColorProfile, DataColorSpace, Layout, Transform8BitExecutor, TransformOptions};
 
 use super::{DecodeError, Shot, camera};
+use crate::Microns;
 
 /// The level of the plain white that shows through transparency.
 const BACKGROUND: u32 = 255;
@@ -44,6 +45,7 @@ pub(super) struct Raster {
     pub orientation: Orientation,
     pub shot: Option<Shot>,
     pub guessed_bits: Option<u32>,
+    pub microns: Option<Microns>,
 }
 
 impl Raster {
@@ -58,6 +60,7 @@ impl Raster {
             orientation,
             shot: None,
             guessed_bits: None,
+            microns: None,
         }
     }
 
@@ -166,7 +169,7 @@ pub(super) fn narrow(
 /// The answer is always a depth's white, never the frame's own maximum. A frame that uses every
 /// level has the least depth that holds it. One that skips levels was widened from fewer bits, and
 /// its step tells to which depth, however dark it is.
-fn white_by_range(samples: impl Iterator<Item = u16>) -> u16 {
+pub(super) fn white_by_range(samples: impl Iterator<Item = u16>) -> u16 {
     let mut is_used = vec![false; 1 << 16];
     samples.for_each(|sample| is_used[usize::from(sample)] = true);
     let levels: Vec<u16> = (0..=u16::MAX)

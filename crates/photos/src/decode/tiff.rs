@@ -1,17 +1,17 @@
 //! TIFF and BigTIFF: the first image of the file, in strips or tiles.
 
 use std::borrow::Cow;
-use std::io::Cursor;
+use std::io::{Cursor, Read, Seek};
 
 use tiff::decoder::{Decoder, DecodingResult, Limits};
 use tiff::tags::{ByteOrder, Tag};
 use tiff::{ColorType, TiffError};
 
 use super::raster::{Channels, Raster, narrow};
-use super::{DecodeError, camera, check_size, orientation};
+use super::{DecodeError, camera, check_size, microns, orientation};
 
 const PREVIEW: u32 = 1;
-const PALETTE: u16 = 3;
+pub(super) const PALETTE: u16 = 3;
 const BLACK_IS_ZERO: u8 = 1;
 const PREMULTIPLIED_ALPHA: u16 = 1;
 const ALPHA: u16 = 2;
@@ -43,100 +43,141 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Raster, DecodeError> {
         .max(16 * size.0 as usize * size.1 as usize);
     limits.intermediate_buffer_size = limits.intermediate_buffer_size.max(bytes.len());
     let mut reader = Decoder::new(Cursor::new(&*readable))?.with_limits(limits);
-    let colour = reader.colortype()?;
-    let extra = tags
-        .find_tag_unsigned_vec::<u16>(Tag::ExtraSamples)?
-        .and_then(|kinds| kinds.first().copied());
-    let (mut samples, guessed_bits) = read_samples(&mut reader, colour, size)?;
-
-    let channels = match (colour, &palette) {
-        (ColorType::Gray(bits), Some(palette)) => {
-            samples = look_up(&samples, bits, palette)?;
-            Channels::Rgb
-        }
-        (ColorType::YCbCr(_), _) => {
-            samples.as_chunks_mut().0.iter_mut().for_each(ycbcr_to_rgb);
-            Channels::Rgb
-        }
-        (ColorType::CMYK(_), _) => Channels::Cmyk,
-        (ColorType::Lab(_) | ColorType::CMYKA(_), _) => {
-            return Err(DecodeError::Unsupported(format!(
-                "its colours are {colour:?}"
-            )));
-        }
-        (ColorType::Multiband { num_samples, .. }, _)
-            if num_samples != 3 && !matches!(extra, Some(ALPHA | PREMULTIPLIED_ALPHA)) =>
-        {
-            return Err(DecodeError::Unsupported(format!(
-                "it has {num_samples} bands"
-            )));
-        }
-        _ => Channels::by_count(colour.num_samples().into())?,
+    let coding = Coding {
+        palette,
+        ..Coding::read(&mut reader)?
     };
-    if extra == Some(PREMULTIPLIED_ALPHA) {
-        samples
-            .chunks_exact_mut(colour.num_samples().into())
-            .for_each(unmultiply);
-    }
-
+    let mut stored = DecodingResult::U8(Vec::new());
+    let planes = reader.read_image_to_buffer(&mut stored)?.planes;
     let has_exif = tags
         .find_tag(Tag::ExifDirectory)
         .is_ok_and(|tag| tag.is_some());
     Ok(Raster {
-        profile: tags
-            .find_tag(Tag::IccProfile)?
-            .and_then(|profile| profile.into_u8_vec().ok()),
         orientation: orientation(tags.get_tag_u32(Tag::Orientation).unwrap_or(1)),
         shot: has_exif.then(|| camera::read(bytes)?.1).flatten(),
-        guessed_bits,
-        ..Raster::new(size, channels, samples)
+        microns: microns::of_tiff(&mut tags),
+        ..coding.raster(stored, planes, size)?
     })
 }
 
-/// Interleaved samples from 0 to 255, whatever their depth and layout in the file, and any depth
-/// that had to be guessed.
-fn read_samples(
-    reader: &mut Reader,
-    colour: ColorType,
-    size: (u32, u32),
-) -> Result<(Vec<u8>, Option<u32>), DecodeError> {
-    let (channels, bits) = (usize::from(colour.num_samples()), colour.bit_depth());
-    let pixels = size.0 as usize * size.1 as usize;
-    let mut stored = DecodingResult::U8(Vec::new());
-    let planes = reader.read_image_to_buffer(&mut stored)?.planes;
-    let samples = match stored {
-        DecodingResult::U8(samples) if bits == 8 => interleave(samples, planes, channels, pixels)?,
-        DecodingResult::U8(packed) if channels == 1 && 8 % bits == 0 => {
-            unpack(&packed, bits, size.0 as usize)
+/// What an image's tags say of its samples.
+pub(super) struct Coding {
+    pub colour: ColorType,
+    /// The brightest level of 16-bit samples, where it is known.
+    pub white: Option<u16>,
+    extra: Option<u16>,
+    palette: Option<Vec<u16>>,
+    profile: Option<Vec<u8>>,
+}
+
+impl Coding {
+    pub fn read(tags: &mut Decoder<impl Read + Seek>) -> Result<Self, DecodeError> {
+        let colour = tags.colortype()?;
+        let description = tags.get_tag_ascii_string(Tag::ImageDescription);
+        if colour.num_samples() == 1 && description.is_ok_and(|it| it.contains("SizeC=\"3\"")) {
+            let problem = "its three channels lie in separate pages";
+            return Err(DecodeError::Unsupported(problem.into()));
         }
-        DecodingResult::U16(samples) if bits == 16 => {
-            // The tag states a depth only if it is one: some writers put the frame's own maximum there.
-            let most = reader
-                .find_tag_unsigned_vec::<u16>(Tag::MaxSampleValue)
-                .ok()
-                .flatten();
-            let white = most
-                .and_then(|most| most.into_iter().max())
-                .filter(|&most| most >= 255 && (u32::from(most) + 1).is_power_of_two());
-            let is_cmyk = matches!(colour, ColorType::CMYK(_));
-            let white = white.or(is_cmyk.then_some(u16::MAX));
-            let samples = interleave(samples, planes, channels, pixels)?;
-            return Ok(narrow(&samples, channels, white));
+        // The tag states a depth only if it is one: some writers put the frame's own maximum there.
+        let most = tags.find_tag_unsigned_vec::<u16>(Tag::MaxSampleValue);
+        let white = (most.ok().flatten())
+            .and_then(|most| most.into_iter().max())
+            .filter(|&most| most >= 255 && (u32::from(most) + 1).is_power_of_two());
+        Ok(Self {
+            colour,
+            white: white.or(matches!(colour, ColorType::CMYK(_)).then_some(u16::MAX)),
+            extra: tags
+                .find_tag_unsigned_vec::<u16>(Tag::ExtraSamples)?
+                .and_then(|kinds| kinds.first().copied()),
+            palette: None,
+            profile: tags
+                .find_tag(Tag::IccProfile)?
+                .and_then(|profile| profile.into_u8_vec().ok()),
+        })
+    }
+
+    /// Of the whole image, or of one tile or strip.
+    pub fn raster(
+        &self,
+        stored: DecodingResult,
+        planes: usize,
+        size: (u32, u32),
+    ) -> Result<Raster, DecodeError> {
+        let Self { colour, extra, .. } = *self;
+        let (mut samples, guessed_bits) = self.samples(stored, planes, size)?;
+        let channels = match (colour, &self.palette) {
+            (ColorType::Gray(bits), Some(palette)) => {
+                samples = look_up(&samples, bits, palette)?;
+                Channels::Rgb
+            }
+            (ColorType::YCbCr(_), _) => {
+                samples.as_chunks_mut().0.iter_mut().for_each(ycbcr_to_rgb);
+                Channels::Rgb
+            }
+            (ColorType::CMYK(_), _) => Channels::Cmyk,
+            (ColorType::Lab(_) | ColorType::CMYKA(_), _) => {
+                return Err(DecodeError::Unsupported(format!(
+                    "its colours are {colour:?}"
+                )));
+            }
+            (ColorType::Multiband { num_samples, .. }, _)
+                if num_samples != 3 && !matches!(extra, Some(ALPHA | PREMULTIPLIED_ALPHA)) =>
+            {
+                return Err(DecodeError::Unsupported(format!(
+                    "it has {num_samples} bands"
+                )));
+            }
+            _ => Channels::by_count(colour.num_samples().into())?,
+        };
+        if extra == Some(PREMULTIPLIED_ALPHA) {
+            samples
+                .chunks_exact_mut(colour.num_samples().into())
+                .for_each(unmultiply);
         }
-        DecodingResult::F32(samples) if samples.iter().all(|&sample| sample <= 2.0) => {
-            let samples = samples
-                .iter()
-                .map(|sample| (sample * 255.0 + 0.5) as u8)
-                .collect();
-            interleave(samples, planes, channels, pixels)?
-        }
-        _ => {
-            return Err(DecodeError::Unsupported(format!(
-                "its samples are {colour:?}"
-            )));
-        }
-    };
-    Ok((samples, None))
+        Ok(Raster {
+            profile: self.profile.clone(),
+            guessed_bits,
+            ..Raster::new(size, channels, samples)
+        })
+    }
+
+    /// Interleaved samples from 0 to 255, whatever their depth and layout in the file, and any
+    /// depth that had to be guessed.
+    fn samples(
+        &self,
+        stored: DecodingResult,
+        planes: usize,
+        size: (u32, u32),
+    ) -> Result<(Vec<u8>, Option<u32>), DecodeError> {
+        let colour = self.colour;
+        let (channels, bits) = (usize::from(colour.num_samples()), colour.bit_depth());
+        let pixels = size.0 as usize * size.1 as usize;
+        let samples = match stored {
+            DecodingResult::U8(samples) if bits == 8 => {
+                interleave(samples, planes, channels, pixels)?
+            }
+            DecodingResult::U8(packed) if channels == 1 && 8 % bits == 0 => {
+                unpack(&packed, bits, size.0 as usize)
+            }
+            DecodingResult::U16(samples) if bits == 16 => {
+                let samples = interleave(samples, planes, channels, pixels)?;
+                return Ok(narrow(&samples, channels, self.white));
+            }
+            DecodingResult::F32(samples) if samples.iter().all(|&sample| sample <= 2.0) => {
+                let samples = samples
+                    .iter()
+                    .map(|sample| (sample * 255.0 + 0.5) as u8)
+                    .collect();
+                interleave(samples, planes, channels, pixels)?
+            }
+            _ => {
+                return Err(DecodeError::Unsupported(format!(
+                    "its samples are {colour:?}"
+                )));
+            }
+        };
+        Ok((samples, None))
+    }
 }
 
 fn interleave<T: Copy>(

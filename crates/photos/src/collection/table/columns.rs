@@ -17,6 +17,7 @@ pub(crate) enum Role {
     Part,
     Light,
     Magnification,
+    Microns,
 }
 
 impl Role {
@@ -49,6 +50,8 @@ impl Role {
             "part" | "split" | "set" | "subset" | "partition" => Self::Part,
             "light" | "illumination" | "polarisation" | "polarization" | "nicols" => Self::Light,
             "magnification" | "objective" | "mag" => Self::Magnification,
+            "microns" | "micronsperpixel" | "mpp" | "μmperpixel" | "umperpixel" | "μmpixel"
+            | "umpixel" | "μmpx" | "umpx" => Self::Microns,
             "fieldno" | "fieldnumber" | "fieldid" | "samplelabel" | "specimenlabel" => {
                 Self::Specimen
             }
@@ -195,7 +198,7 @@ fn columns_with(headings: &[String], role: Option<Role>) -> Vec<usize> {
         .collect()
 }
 
-pub(super) fn quoted<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+pub(crate) fn quoted<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
     names
         .into_iter()
         .map(|name| format!("\"{name}\""))

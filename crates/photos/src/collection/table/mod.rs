@@ -16,14 +16,14 @@ use super::name::Name;
 use super::specimens::{Rule, Source, Specimen};
 use super::{CollectionSettings, Listed, Listing};
 use crate::text::{fold, short_name};
-use crate::{Error, Part};
-pub(super) use columns::Role;
-use columns::{Table, quoted};
+use crate::{Error, Microns, Part};
+use columns::Table;
+pub(crate) use columns::{Role, quoted};
 use matching::Photos;
-use sheet::Row;
+pub(crate) use sheet::{Row, Sheet};
 
-/// The tables that are read without being asked for, in order of preference.
-const TABLE_NAMES: [&str; 3] = ["labels.csv", "labels.tsv", "labels.xlsx"];
+/// Of the tables that are read without being asked for, in order of preference.
+const EXTENSIONS: [&str; 3] = ["csv", "tsv", "xlsx"];
 /// What programs write in a cell that has no value.
 const BLANKS: [&str; 11] = [
     "", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none",
@@ -74,22 +74,22 @@ pub(super) fn label(
     Ok(without_table)
 }
 
+/// The table of this name in a folder, in any letter case.
+pub(crate) fn table_in(folder: &Path, stem: &str) -> Option<PathBuf> {
+    let entries = fs::read_dir(folder.join(".")).ok()?.flatten();
+    let rank = |name: &std::ffi::OsStr| {
+        (EXTENSIONS.iter()).position(|it| name.eq_ignore_ascii_case(format!("{stem}.{it}")))
+    };
+    let (_, name) = entries
+        .filter_map(|entry| Some((rank(&entry.file_name())?, entry.file_name())))
+        .min()?;
+    Some(folder.join(name))
+}
+
 fn nearest_table(
     place: &Place,
     searched: &mut HashMap<PathBuf, Option<PathBuf>>,
 ) -> Option<PathBuf> {
-    let table_in = |folder: &Path| {
-        let entries = fs::read_dir(folder.join(".")).ok()?.flatten();
-        let rank = |name: &std::ffi::OsStr| {
-            TABLE_NAMES
-                .iter()
-                .position(|table| name.eq_ignore_ascii_case(table))
-        };
-        let (_, name) = entries
-            .filter_map(|entry| Some((rank(&entry.file_name())?, entry.file_name())))
-            .min()?;
-        Some(folder.join(name))
-    };
     let mut folders = place
         .file
         .ancestors()
@@ -98,7 +98,7 @@ fn nearest_table(
     folders.find_map(|folder| {
         searched
             .entry(folder.to_owned())
-            .or_insert_with(|| table_in(folder))
+            .or_insert_with(|| table_in(folder, "labels"))
             .clone()
     })
 }
@@ -111,34 +111,42 @@ pub(super) fn read_sheets(file: &Path) -> Result<Vec<sheet::Sheet>, String> {
     sheet::read(&fs::read(file).map_err(|error| error.to_string())?)
 }
 
-/// Opens `FILE` or `FILE#Sheet`, and finds the one sheet that names the photos.
-fn open(spec: &Path, photos: &Photos) -> Result<Table, String> {
+/// The sheets of `FILE`, or the one of `FILE#Sheet`.
+pub(crate) fn chosen_sheets(spec: &Path) -> Result<Vec<Sheet>, String> {
     let text = spec.to_string_lossy();
-    let (file, wanted) = match text.rsplit_once('#') {
-        Some((file, sheet)) if !spec.exists() => (Path::new(file), Some(sheet)),
-        _ => (spec, None),
+    let Some((file, wanted)) = text.rsplit_once('#').filter(|_| !spec.exists()) else {
+        return read_sheets(spec);
     };
-    let mut sheets = read_sheets(file)?;
-    let choose = |names: &[String]| {
-        let example = names.first().map_or("", String::as_str);
-        format!(
-            "{}; choose one with --labels '{}#{example}'",
-            quoted(names),
-            file.display()
-        )
-    };
+    let mut sheets = read_sheets(Path::new(file))?;
     let names: Vec<String> = sheets.iter().map(|sheet| sheet.name.clone()).collect();
-    sheets.retain(|sheet| wanted.is_none_or(|wanted| fold(wanted) == fold(&sheet.name)));
+    sheets.retain(|sheet| fold(wanted) == fold(&sheet.name));
     if sheets.is_empty() {
-        return Err(format!(
-            "there is no such sheet. The sheets are {}",
-            choose(&names)
-        ));
+        let choice = choose(Path::new(file), &names);
+        return Err(format!("there is no such sheet. The sheets are {choice}"));
     }
+    Ok(sheets)
+}
 
+fn choose(file: &Path, sheets: &[String]) -> String {
+    let example = sheets.first().map_or("", String::as_str);
+    let (sheets, file) = (quoted(sheets), file.display());
+    format!("{sheets}; choose one with --labels '{file}#{example}'")
+}
+
+/// Finds the one sheet that names the photos.
+fn open(spec: &Path, photos: &Photos) -> Result<Table, String> {
+    let sheets = chosen_sheets(spec)?;
+    if sheets.iter().any(crate::drill::holds_intervals) {
+        return Err(
+            "it holds depth intervals, which `train` alone reads; the pieces that it cuts \
+                    (RUN/pieces) are a collection like any other"
+                .to_owned(),
+        );
+    }
+    let is_one_of_many = sheets.len() > 1;
     let (mut tables, mut problems) = (Vec::new(), Vec::new());
     for sheet in sheets {
-        let prefix = if names.len() > 1 {
+        let prefix = if is_one_of_many {
             format!("sheet \"{}\": ", sheet.name)
         } else {
             String::new()
@@ -152,7 +160,7 @@ fn open(spec: &Path, photos: &Photos) -> Result<Table, String> {
         let names: Vec<String> = tables.into_iter().map(|table| table.sheet).collect();
         return Err(format!(
             "several sheets name these photos: {}",
-            choose(&names)
+            choose(spec, &names)
         ));
     }
     tables.pop().ok_or_else(|| problems.join("; "))
@@ -166,6 +174,7 @@ struct Columns {
     part: Option<usize>,
     light: Option<usize>,
     magnification: Option<usize>,
+    microns: Option<usize>,
 }
 
 impl Columns {
@@ -186,6 +195,7 @@ impl Columns {
             part: table.column(Role::Part).filter(holds_parts),
             light: table.column(Role::Light),
             magnification: table.column(Role::Magnification),
+            microns: table.column(Role::Microns),
         })
     }
 
@@ -211,11 +221,12 @@ impl Columns {
             },
             finest: fold(row.cell(self.finest)),
             specimen: sample.map(specimen),
+            microns: value(row, self.microns).and_then(|cell| cell.parse().ok()),
         }
     }
 }
 
-fn value(row: &Row, column: Option<usize>) -> Option<&str> {
+pub(crate) fn value(row: &Row, column: Option<usize>) -> Option<&str> {
     Some(row.cell(column?))
         .filter(|cell| !BLANKS.iter().any(|blank| cell.eq_ignore_ascii_case(blank)))
 }
@@ -229,6 +240,10 @@ fn apply(
 ) -> Result<(), String> {
     check_encoding(table, columns)?;
     check_one_photo_per_row(table, &places)?;
+    for row in &table.rows {
+        let microns = value(row, columns.microns).map(str::parse::<Microns>);
+        (microns.transpose()).map_err(|problem| format!("row {}: {problem}", row.number))?;
+    }
     let samples = samples::of_rows(table, columns.finest);
     let labelled_before = listing.photos.len();
     for (place, rows) in places.into_iter().zip(&table.matches.rows) {

@@ -5,6 +5,7 @@ use std::io::Cursor;
 use calamine::{Data, Range, Reader, SheetVisible, Sheets};
 
 use super::columns::Role;
+use crate::drill::Heading;
 use crate::text::{tidy, unguarded};
 
 /// Far above a million rows of labels.
@@ -125,7 +126,8 @@ fn delimited(text: &str) -> Sheet {
             .take(SAMPLE)
             .filter(|row| row.filled().count() > 1)
             .collect();
-        let known = |row: &Row| row.filled().filter(|cell| Role::of(cell).is_some()).count();
+        let is_known = |cell: &&String| Role::of(cell).is_some() || Heading::of(cell).is_some();
+        let known = |row: &Row| row.filled().filter(is_known).count();
         (
             rows.iter().map(known).max().filter(|&known| known > 1),
             rows.len(),

@@ -1,0 +1,103 @@
+//! From logged core to a collection: labelled pieces, with each tray as one specimen.
+
+use std::fs;
+use std::path::Path;
+
+use lithoscope_photos::Photo;
+use lithoscope_photos::drill::{Intervals, Tray};
+use lithoscope_report::picture;
+use lithoscope_report::table::{Cell, TableWriter};
+use lithoscope_report::words::{counted, some_of};
+use rayon::prelude::*;
+
+use crate::file_names::distinct;
+use crate::{Error, Observer, Result, Stage, output};
+
+pub(super) const FOLDER: &str = "pieces";
+const JPEG_QUALITY: u8 = 95;
+
+struct Saved<'a> {
+    file: String,
+    label: &'a str,
+    microns: f64,
+}
+
+/// Replaces what `folder` holds. Pieces are shrunk to `side`, as photos are when they are opened.
+pub(super) fn cut(log: &Intervals, folder: &Path, side: u32, observer: Observer) -> Result<()> {
+    log.core.warnings.iter().for_each(|it| observer.warn(it));
+    // The first call refuses a folder that is not ours.
+    output::create_picture_folder(folder)?;
+    fs::remove_dir_all(folder).map_err(output::cannot_write(folder))?;
+    output::create_picture_folder(folder)?;
+    let header = ["file", "label", "specimen", "microns"];
+    let mut table = TableWriter::create(&folder.join("labels.csv"), header)?;
+
+    let trays = &log.core.trays;
+    let names = distinct(
+        trays
+            .iter()
+            .map(|tray| format!("{} {}", tray.hole, tray.span)),
+    );
+    let named = Vec::from_iter(trays.iter().zip(names));
+    let (mut done, mut pieces, mut unused) = (0, 0, Vec::new());
+    for group in named.chunks(rayon::current_num_threads()) {
+        observer.progress(Stage::Cutting, done, trays.len())?;
+        let save = |(tray, name): &(&Tray, String)| save(log, tray, (folder, name), side, observer);
+        for ((_, name), saved) in group
+            .iter()
+            .zip(Vec::from_par_iter(group.par_iter().map(save)))
+        {
+            let saved = saved?;
+            pieces += saved.len();
+            unused.extend(saved.is_empty().then_some(name));
+            for it in saved {
+                let names = [&it.file, it.label, name].map(Cell::Text);
+                table.row(names.into_iter().chain([Cell::Exact(it.microns)]))?;
+            }
+        }
+        done += group.len();
+    }
+    if pieces == 0 {
+        return Err(lithoscope_photos::Error::Depths(format!(
+            "no interval holds a square piece of these photos: {}. Check the holes' names, \
+             --rows and --feet",
+            some_of(unused)
+        ))
+        .into());
+    } else if !unused.is_empty() {
+        observer.warn(format!("no interval holds a piece of {}", some_of(&unused)));
+    }
+    observer.note(&format!(
+        "Cut {} from {} into {}. Each tray is one specimen.",
+        counted(pieces, "piece"),
+        counted(trays.len() - unused.len(), "tray"),
+        folder.display()
+    ));
+    Ok(table.finish()?)
+}
+
+fn save<'a>(
+    log: &'a Intervals,
+    tray: &Tray,
+    (folder, name): (&Path, &str),
+    side: u32,
+    observer: Observer,
+) -> Result<Vec<Saved<'a>>> {
+    let mut saved = Vec::new();
+    let strips = tray.strips().inspect_err(|it| observer.warn(it));
+    for strip in strips.unwrap_or_default() {
+        for piece in log.pieces(&tray.hole, &strip) {
+            let photo = Photo::from_pixels(piece.pixels, side).map_err(Error::from)?;
+            let file = format!("{name}_at_{:.4}.jpg", piece.span.from);
+            let jpeg = picture::jpeg_of_quality(&photo.pixels, JPEG_QUALITY)?;
+            output::write_picture(&folder.join(&file), &jpeg)?;
+            let shrinking = f64::from(photo.full_size.1) / f64::from(photo.pixels.height());
+            saved.push(Saved {
+                file,
+                label: piece.label,
+                microns: strip.microns(log.core.unit) * shrinking,
+            });
+        }
+    }
+    Ok(saved)
+}
