@@ -18,6 +18,7 @@ TRANSFORMERS = {
     f"dinov2-{name}": f"vit_{name}_patch14_dinov2.lvd142m" for name in ["small", "base"]
 }
 TORCHVISION = {"vgg-16": "vgg16", "googlenet": "googlenet", "shufflenet-v2": "shufflenet_v2_x1_0"}
+NOT_WEIGHTS = {"references", "checksum"}
 MEAN = torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
 DEVIATION = torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
 
@@ -39,9 +40,8 @@ def create(arch: str, classes: int, *, pretrained: bool = False, drop: float = 0
 
 
 def load(model: nn.Module, file: Path) -> None:
-    """From a Lithoscope model, whose references are no part of its network."""
     model.load_state_dict(
-        {name: it for name, it in load_file(file).items() if name != "references"}
+        {name: it for name, it in load_file(file).items() if name not in NOT_WEIGHTS}
     )
 
 

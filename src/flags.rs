@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lithoscope_jobs::{CollectionSettings, CoreSettings, Microns, Precision};
+use lithoscope_jobs::{CollectionSettings, CoreSettings, Device, Microns, Precision};
 
 const MOST_THREADS: usize = 1024;
 
@@ -70,6 +70,9 @@ pub struct NetworkFlags {
     /// The arithmetic: auto uses bf16 where that is faster
     #[arg(long, default_value = "auto", help_heading = "General", value_parser = precision())]
     pub precision: Precision,
+    /// Where the network runs: auto takes a GPU for long work, if a trial shows it right and faster
+    #[arg(long, default_value = "auto", help_heading = "General", value_parser = device())]
+    pub device: Device,
 }
 
 #[derive(clap::Args)]
@@ -88,6 +91,14 @@ fn precision() -> impl TypedValueParser<Value = Precision> {
         } else {
             Precision::Auto
         }
+    })
+}
+
+fn device() -> impl TypedValueParser<Value = Device> {
+    PossibleValuesParser::new(["auto", "cpu", "gpu"]).map(|name| match name.as_str() {
+        "cpu" => Device::Cpu,
+        "gpu" => Device::Gpu,
+        _ => Device::Auto,
     })
 }
 

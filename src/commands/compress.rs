@@ -28,6 +28,7 @@ impl Compress {
             output: self.output,
             collection: self.collection.into(),
             precision: self.network.precision,
+            device: self.network.device,
         };
         let result = (terminal.progress).watch(|observer| compress(&settings, observer))?;
         Ok(terminal.printer.print(&result, || readable(&result))?)

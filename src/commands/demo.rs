@@ -24,6 +24,7 @@ impl Demo {
             output: self.output,
             epochs: self.epochs,
             precision: self.network.precision,
+            device: self.network.device,
         };
         let result = terminal
             .progress

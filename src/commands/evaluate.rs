@@ -27,6 +27,7 @@ impl Evaluate {
             output: self.output,
             collection: self.collection.into(),
             precision: self.network.precision,
+            device: self.network.device,
         };
         let result = terminal
             .progress

@@ -57,6 +57,7 @@ impl Explain {
             raw: self.raw,
             no_score: self.no_score,
             precision: self.network.precision,
+            device: self.network.device,
         };
         let (printer, progress) = (&terminal.printer, &terminal.progress);
         // Photos are printed as they come, and the JSON object around them in two pieces.

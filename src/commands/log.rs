@@ -32,6 +32,7 @@ impl Log {
             core: self.core.into(),
             min_thickness: self.min_thickness,
             precision: self.network.precision,
+            device: self.network.device,
         };
         let result = (terminal.progress).watch(|observer| log(&settings, observer))?;
         Ok(terminal.printer.print(&result, || readable(&result))?)

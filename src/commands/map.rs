@@ -43,6 +43,7 @@ impl Map {
             photo_microns: self.photo_microns,
             steps: self.steps,
             precision: self.network.precision,
+            device: self.network.device,
         };
         let result = (terminal.progress).watch(|observer| map(&settings, observer))?;
         Ok(terminal.printer.print(&result, || readable(&result))?)

@@ -40,6 +40,7 @@ impl Predict {
             by: self.by,
             specimen: self.specimen,
             precision: self.network.precision,
+            device: self.network.device,
         };
         let mut printed = Ok(());
         let print = |prediction: &Prediction| {

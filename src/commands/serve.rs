@@ -33,6 +33,7 @@ impl Serve {
             port: self.port,
             threads: terminal.threads,
             precision: self.network.precision,
+            device: self.network.device,
         };
         let server = Server::bind(&settings).map_err(Error::Serve)?;
         let url = server.url();

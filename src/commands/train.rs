@@ -128,6 +128,7 @@ impl From<TrainFlags> for TrainSettings {
             recipe,
             overrides,
             precision: flags.network.precision,
+            device: flags.network.device,
             overwrite: flags.overwrite,
             resume: flags.resume,
             time: flags.time,

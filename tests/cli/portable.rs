@@ -23,7 +23,8 @@ fn a_compressed_model_is_far_smaller_and_answers_as_before() {
 fn a_layer_that_cannot_bear_8_bits_stays_wide() {
     let desk = Desk::with_photos(2);
     let model = trained().read("run/model.safetensors");
-    let (mut weights, card) = Weights::from_safetensors(&model).unwrap();
+    let mut weights = Weights::from_safetensors(&model).unwrap();
+    let card = Weights::metadata(&model).unwrap();
     // A huge weight for every class changes no answer, until it rounds all the others to zero.
     let head = &mut weights.tensors.get_mut("classifier.weight").unwrap().data;
     head.iter_mut()

@@ -85,7 +85,6 @@ fn class_weights_cancel_the_pull_of_a_common_class() {
         let model = desk.read(&format!("{weighted}/model.safetensors"));
         lithoscope_network::Weights::from_safetensors(&model)
             .unwrap()
-            .0
             .tensors["classifier.bias"]
             .data[0]
     };

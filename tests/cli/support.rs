@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use image::{Rgb, RgbImage};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use serde_json::Value;
 use tempfile::TempDir;

@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use crate::support::{BRIEFLY, CLASSES, Desk, assert_contains, trained};
 
 fn card(model: &[u8]) -> Value {
-    serde_json::from_str(&Weights::from_safetensors(model).unwrap().1.unwrap()).unwrap()
+    serde_json::from_str(&Weights::metadata(model).unwrap().unwrap()).unwrap()
 }
 
 #[test]
 fn the_temperature_in_the_file_divides_the_logits() {
     let (desk, model) = (Desk::new(), trained().read("run/model.safetensors"));
     desk.draw("new.png", 1, 640);
-    let (weights, mut card) = (Weights::from_safetensors(&model).unwrap().0, card(&model));
+    let (weights, mut card) = (Weights::from_safetensors(&model).unwrap(), card(&model));
     assert!(card["temperature"].is_f64());
     let [plain, halved] = [Value::Null, json!(2.0)].map(|temperature| {
         card["temperature"] = temperature;

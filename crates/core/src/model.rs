@@ -1,18 +1,20 @@
 //! A network with all that is needed to use it, as one safetensors file.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use lithoscope_network::graph::Normalization;
 use lithoscope_network::{
-    Architecture, CpuExecutor, EMBEDDING, Executor, GraphSettings, Precision, Tensor, Weights,
-    to_onnx,
+    Architecture, CpuExecutor, EMBEDDING, Error as NetworkError, Executor, GraphSettings,
+    Precision, Tensor, Weights, to_onnx,
 };
 use lithoscope_photos::{Fingerprint, Scale, Tiling, ViewSettings};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::device::Workload;
 use crate::references::References;
-use crate::{Calibration, Error, Level, Result};
+use crate::{Calibration, Device, Error, Level, Result};
 
 /// Raised when an older Lithoscope would misread a new file.
 const FORMAT: u32 = 1;
@@ -22,7 +24,9 @@ pub(crate) const TYPICAL: &str = "typical";
 /// Immutable, and usable from several threads at once.
 pub struct Model {
     card: Card,
-    executor: Box<dyn Executor>,
+    cpu: CpuExecutor,
+    /// Where there is one, it runs the network.
+    gpu: Option<Box<dyn Executor>>,
     references: References,
     typical: Option<Tensor>,
     precision: Precision,
@@ -110,10 +114,40 @@ impl Card {
             ));
         }
         let card: Self = serde_json::from_str(&json).map_err(damaged)?;
-        match card.families.len() == card.classes.len() {
-            true => Ok(card),
-            false => Err("its description is damaged (a class lacks its family)".to_owned()),
+        match card.flaw() {
+            None => Ok(card),
+            Some(flaw) => Err(format!("its description is damaged ({flaw})")),
         }
+    }
+
+    /// What would give wrong answers, and not an error, if it were used.
+    fn flaw(&self) -> Option<&'static str> {
+        let is_positive = |value: f32| value.is_normal() && value > 0.0;
+        let rules = [
+            (
+                self.families.len() == self.classes.len(),
+                "a class lacks its family",
+            ),
+            (
+                BTreeSet::from_iter(&self.classes).len() == self.classes.len(),
+                "two classes have one name",
+            ),
+            (
+                self.calibration.temperature.is_none_or(is_positive),
+                "the temperature is not above 0",
+            ),
+            (
+                self.normalization.deviation.into_iter().all(is_positive),
+                "a deviation is not above 0",
+            ),
+            (
+                self.scale.is_none_or(|it| it.size.0.min(it.size.1) > 0),
+                "its photos have no size",
+            ),
+        ];
+        rules
+            .into_iter()
+            .find_map(|(holds, flaw)| (!holds).then_some(flaw))
     }
 }
 
@@ -127,19 +161,20 @@ impl Model {
         let references = match weights.tensors.get(References::NAME) {
             None => References::default(),
             Some(tensor) => References::from_tensor(tensor, channels).ok_or_else(|| {
-                lithoscope_network::Error::WrongWeights("the references are damaged".to_owned())
+                NetworkError::WrongWeights("the references are damaged".to_owned())
             })?,
         };
         let typical = weights.tensors.get(TYPICAL).cloned();
         let elements = graph.shape_of(&card.heatmap_layer)?.elements();
         if typical.as_ref().is_some_and(|it| it.data.len() != elements) {
             let problem = "the typical view is damaged".to_owned();
-            return Err(lithoscope_network::Error::WrongWeights(problem).into());
+            return Err(NetworkError::WrongWeights(problem).into());
         }
         Ok(Self {
             typical,
             card,
-            executor: Box::new(CpuExecutor::new(graph, weights, precision)?),
+            cpu: CpuExecutor::new(graph, weights, precision)?,
+            gpu: None,
             references,
             precision,
         })
@@ -148,12 +183,41 @@ impl Model {
     /// With this calibration in place of its own.
     pub fn calibrated(self, calibration: Calibration) -> Result<Self> {
         let (weights, precision) = (self.weights(), self.precision);
-        drop(self.executor);
+        let device = self.gpu.map_or(Device::Cpu, |_| Device::Gpu);
+        drop(self.cpu);
         let card = Card {
             calibration,
             ..self.card
         };
-        Self::new(card, &weights, precision)
+        Self::new(card, &weights, precision)?.on(device)
+    }
+
+    /// On the device that suits so many photos, each seen so many times; with the reason, if
+    /// there was a choice.
+    pub fn placed(
+        self,
+        device: Device,
+        photos: usize,
+        passes: usize,
+    ) -> Result<(Self, Option<String>)> {
+        let work = Workload {
+            views: photos as f64 * (passes * self.card.views.tiles.most_views()) as f64,
+            learns: false,
+        };
+        let (device, reason) = device.choose(self.cpu.graph(), self.precision, work)?;
+        Ok((self.on(device)?, reason))
+    }
+
+    pub(crate) fn on(self, device: Device) -> Result<Self> {
+        let open = || {
+            device.executor(
+                self.cpu.graph().clone(),
+                &self.cpu.weights(),
+                self.precision,
+            )
+        };
+        let gpu = (device == Device::Gpu).then(open).transpose()?;
+        Ok(Self { gpu, ..self })
     }
 
     pub(crate) fn remembering(self, references: References) -> Self {
@@ -165,9 +229,14 @@ impl Model {
             path: path.to_owned(),
             problem,
         };
-        let (weights, metadata) = Weights::from_safetensors(&crate::error::read(path)?)
-            .map_err(|error| unusable(error.to_string()))?;
+        let (bytes, damaged) = (crate::error::read(path)?, |error: NetworkError| {
+            unusable(error.to_string())
+        });
+        // The format comes first, since a later one may have another checksum.
+        let metadata = Weights::metadata(&bytes).map_err(damaged)?;
         let card = Card::from_metadata(metadata).map_err(unusable)?;
+        let weights = Weights::from_safetensors(&bytes).map_err(damaged)?;
+        drop(bytes);
         Self::new(card, &weights, precision).map_err(|error| unusable(error.to_string()))
     }
 
@@ -186,11 +255,7 @@ impl Model {
             ("synthetic", json!(self.card.synthetic)),
         ];
         let metadata = metadata.map(|(key, value)| (key, value.to_string()));
-        Ok(to_onnx(
-            self.executor.graph(),
-            &self.executor.weights(),
-            &metadata,
-        )?)
+        Ok(to_onnx(self.cpu.graph(), &self.cpu.weights(), &metadata)?)
     }
 
     pub(crate) fn metadata(&self) -> String {
@@ -217,7 +282,7 @@ impl Model {
     }
 
     pub(crate) fn weights(&self) -> Weights {
-        let mut weights = self.executor.weights();
+        let mut weights = self.cpu.weights();
         let others = [
             (References::NAME, self.references.to_tensor()),
             (TYPICAL, self.typical.clone()),
@@ -229,7 +294,7 @@ impl Model {
     }
 
     pub(crate) fn executor(&self) -> &dyn Executor {
-        &*self.executor
+        self.gpu.as_deref().unwrap_or(&self.cpu)
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use lithoscope_core::metrics::likeliest;
 use lithoscope_core::train::Progress;
-use lithoscope_core::{Model, Precision};
+use lithoscope_core::{Device, Model, Precision};
 use lithoscope_photos::CollectionSettings;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,7 @@ pub struct CompressSettings {
     pub output: PathBuf,
     pub collection: CollectionSettings,
     pub precision: Precision,
+    pub device: Device,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -94,8 +95,9 @@ pub fn compress(settings: &CompressSettings, observer: Observer) -> Result<Compr
     output::write(small, &compressed.bytes)?;
 
     let test = Test::new(&collection, &cache, model.card().views.tiles);
-    let measure = |model: &Model, file: &PathBuf| -> Result<_> {
-        let responses = test.respond(model, &entries, observer)?.into_iter();
+    let measure = |model: Model, file: &PathBuf| -> Result<_> {
+        let model = observer.place(model, settings.device, entries.len(), 1)?;
+        let responses = test.respond(&model, &entries, observer)?.into_iter();
         let answers = Vec::from_iter(responses.map(|it| likeliest(&it.probabilities)));
         let right = answers
             .iter()
@@ -107,8 +109,8 @@ pub fn compress(settings: &CompressSettings, observer: Observer) -> Result<Compr
         };
         Ok((measured, answers))
     };
-    let (before, old) = measure(&model, &model_file(&settings.model))?;
-    let (after, new) = measure(&open_model(small, *precision)?, small)?;
+    let (before, old) = measure(model, &model_file(&settings.model))?;
+    let (after, new) = measure(open_model(small, *precision)?, small)?;
     Ok(CompressResult {
         model: small.display().to_string(),
         before,

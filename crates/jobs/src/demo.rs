@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use lithoscope_core::{Overrides, Precision};
+use lithoscope_core::{Device, Overrides, Precision};
 use lithoscope_photos::synthetic;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,7 @@ pub struct DemoSettings {
     /// In place of the demo recipe's.
     pub epochs: Option<usize>,
     pub precision: Precision,
+    pub device: Device,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -56,6 +57,7 @@ pub fn demo(settings: &DemoSettings, observer: Observer) -> Result<DemoResult> {
             ..Overrides::default()
         },
         precision: settings.precision,
+        device: settings.device,
         overwrite,
         ..TrainSettings::default()
     };
@@ -66,6 +68,7 @@ pub fn demo(settings: &DemoSettings, observer: Observer) -> Result<DemoResult> {
         photos: training.tested.clone(),
         output: explanations,
         precision: settings.precision,
+        device: settings.device,
         ..ExplainSettings::default()
     };
     let explanations = explain(&explaining, observer, drop)?.page;

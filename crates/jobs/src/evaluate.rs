@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lithoscope_core::Precision;
+use lithoscope_core::{Device, Precision};
 use lithoscope_photos::CollectionSettings;
 use lithoscope_report::words::{counted, some_of};
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,7 @@ pub struct EvaluateSettings {
     pub output: Option<PathBuf>,
     pub collection: CollectionSettings,
     pub precision: Precision,
+    pub device: Device,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -90,6 +91,7 @@ pub fn evaluate(settings: &EvaluateSettings, observer: Observer) -> Result<Evalu
     }
     omissions.push(HOW_KNOWN.to_owned());
 
+    let model = observer.place(model, settings.device, entries.len(), 1)?;
     let mut test = Test::new(&collection, &cache, model.card().views.tiles);
     test.answer(&model, &entries, observer)?;
     let basis = [omissions, collection.notes.clone()].concat();

@@ -40,7 +40,7 @@ pub use export::{ExportResult, ExportSettings, export};
 pub use lithoscope_core::explain::Method;
 pub use lithoscope_core::metrics::{Accuracy, Evaluation, Metrics};
 pub use lithoscope_core::train::{Epoch, Schedule};
-pub use lithoscope_core::{Architecture, Optimizer, Overrides, Precision, Start};
+pub use lithoscope_core::{Architecture, Device, Optimizer, Overrides, Precision, Start};
 pub use lithoscope_photos::drill::CoreSettings;
 pub use lithoscope_photos::{
     CollectionSettings, Finding, Microns, PHOTO_EXTENSIONS, Photo, PhotoSize, Ratios, Tiling,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use lithoscope_core::sweep::{Bed, Ground, Slice, beds};
 use lithoscope_core::train::Progress;
-use lithoscope_core::{Model, Precision};
+use lithoscope_core::{Device, Model, Precision};
 use lithoscope_photos::drill::{Core, CoreSettings, Strip, Unit};
 use lithoscope_photos::{PhotoSize, Scan, Windows};
 use lithoscope_report::las::las;
@@ -24,6 +24,8 @@ use crate::{Error, Observer, Result, Stage, output, reading};
 const WIDTHS: std::ops::RangeInclusive<f64> = 0.65..=2.0;
 /// Cropping alone changes a row's width by so much.
 const SAME_WIDTH: f64 = 0.15;
+/// In core of a usual width; it only tells how long the work is.
+const WINDOWS_PER_METRE: f64 = 35.0;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,6 +38,7 @@ pub struct LogSettings {
     /// Of a bed, in the depths' unit; by default, one window.
     pub min_thickness: Option<f64>,
     pub precision: Precision,
+    pub device: Device,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -70,6 +73,9 @@ pub fn log(settings: &LogSettings, observer: Observer) -> Result<LogResult> {
     let model = open_model(&settings.model, settings.precision)?;
     let core = Core::read(&settings.photos, &settings.core)?;
     core.warnings.iter().for_each(|it| observer.warn(it));
+    let length: f64 = core.trays.iter().map(|tray| tray.span.length()).sum();
+    let windows = WINDOWS_PER_METRE * length * core.unit.in_metres();
+    let model = observer.place(model, settings.device, windows as usize, 1)?;
     output::create_picture_folder(&settings.output)?;
     let (card, unit) = (model.card(), core.unit);
 

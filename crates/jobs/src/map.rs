@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use lithoscope_core::sweep::Ground;
 use lithoscope_core::train::Progress;
-use lithoscope_core::{Card, Precision};
+use lithoscope_core::{Card, Device, Precision};
 use lithoscope_photos::{Microns, PhotoSize, Scale, Scan, Windows};
 use lithoscope_report::class_map::{Extent, MapPage, Mapped, write_fractions};
 use lithoscope_report::legend::Legend;
@@ -40,6 +40,7 @@ pub struct MapSettings {
     /// How many steps a window takes to move by its own length.
     pub steps: Option<u32>,
     pub precision: Precision,
+    pub device: Device,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -63,10 +64,12 @@ pub struct MapResult {
 
 pub fn map(settings: &MapSettings, observer: Observer) -> Result<MapResult> {
     let model = open_model(&settings.model, settings.precision)?;
-    let (card, scan) = (model.card(), Scan::open(&settings.scan)?);
+    let scan = Scan::open(&settings.scan)?;
     let microns = settings.microns.or(scan.microns);
-    let (windows, basis) = lay_out(settings, card, scan.size, microns)?;
+    let (windows, basis) = lay_out(settings, model.card(), scan.size, microns)?;
     basis.iter().for_each(|sentence| observer.note(sentence));
+    let model = observer.place(model, settings.device, windows.count(), 1)?;
+    let card = model.card();
     output::create_picture_folder(&settings.output)?;
 
     let mut picture = scan.canvas(PICTURE_SIDE);

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use lithoscope_core::train::Epoch;
+use lithoscope_core::{Device, Model};
 use serde::Serialize;
 
 use crate::{Error, Result};
@@ -74,6 +75,19 @@ impl Observer<'_> {
 
     pub(crate) fn note(self, sentence: &str) {
         _ = self.0(Event::Note(sentence));
+    }
+
+    /// As [`Model::placed`], with the reason told.
+    pub(crate) fn place(
+        self,
+        model: Model,
+        device: Device,
+        photos: usize,
+        passes: usize,
+    ) -> Result<Model> {
+        let (model, reason) = model.placed(device, photos, passes)?;
+        reason.iter().for_each(|reason| self.note(reason));
+        Ok(model)
     }
 
     pub(crate) fn warn(self, problem: impl ToString) {

@@ -27,7 +27,7 @@ pub use isa::{Isa, UnknownIsa};
 pub use lanes::add_lanes;
 pub use loss::cross_entropy;
 pub use matrix::{Format, Layout, Matrix, MatrixMut, OwnedMatrix, STRIP};
-pub use optimizer::{Rule, Step, drain};
+pub use optimizer::{BETAS, EPSILON, Rule, Step, drain};
 pub use pack::{pair_rows, transpose};
 pub use patches::Patches;
 pub use product::{add_product, add_transposed_product, product};

@@ -5,8 +5,8 @@ use crate::{
     machine::{Kernel, Machine},
 };
 
-const BETAS: [f32; 2] = [0.9, 0.999];
-const EPSILON: f32 = 1e-8;
+pub const BETAS: [f32; 2] = [0.9, 0.999];
+pub const EPSILON: f32 = 1e-8;
 
 /// One step of an optimiser, as PyTorch takes it.
 #[derive(Debug, Clone, Copy)]
@@ -31,6 +31,14 @@ pub enum Rule {
     RmsProp {
         alpha: f32,
     },
+}
+
+impl Rule {
+    /// The factors that undo the early bias of the mean, and of the root of the mean square.
+    pub fn adam_corrections(step: u32) -> [f32; 2] {
+        let warmth = |beta: f32| 1.0 - f64::from(beta).powf(step.into());
+        [warmth(BETAS[0]), warmth(BETAS[1]).sqrt()].map(|it| it.recip() as f32)
+    }
 }
 
 impl Step {
@@ -65,9 +73,7 @@ impl Kernel for Stepping<'_, '_> {
         let entries = weights.iter_mut().zip(gradients);
         match (step.rule, moments) {
             (Rule::Adam { step: count }, [means, squares]) => {
-                let warmth = |beta: f32| 1.0 - f64::from(beta).powf(count.into());
-                let gain = warmth(BETAS[0]).recip() as f32;
-                let spread = warmth(BETAS[1]).sqrt().recip() as f32;
+                let [gain, spread] = Rule::adam_corrections(count);
                 for (entry, (mean, square)) in entries.zip(means.iter_mut().zip(&mut **squares)) {
                     step.advance(entry, |gradient| {
                         *mean += (1.0 - BETAS[0]) * (gradient - *mean);

@@ -8,7 +8,7 @@ use lithoscope_network::{
     Architecture, Batch, CpuExecutor, Executor, Optimizer, Precision, Request, Result, Update,
     Weights,
 };
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 const VIEWS: usize = 32;

@@ -16,7 +16,7 @@ impl Weights {
         let bytes = fs::read(path)?;
         // In safetensors, JSON follows the header's length.
         if bytes.get(8) == Some(&b'{') {
-            return Ok(Self::from_safetensors(&bytes)?.0);
+            return Self::from_safetensors(&bytes);
         }
         drop(bytes);
         let unreadable = |cause: &dyn ToString| Error::Checkpoint(cause.to_string());

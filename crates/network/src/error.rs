@@ -12,6 +12,11 @@ pub enum Error {
     },
     #[error("the file is not in the safetensors format, or is damaged ({0})")]
     Safetensors(#[from] safetensors::SafeTensorError),
+    #[error(
+        "the file has changed since it was written, or is damaged. Copy it again; or, if you \
+         edited it on purpose, remove its tensor `checksum`"
+    )]
+    Altered,
     #[error(transparent)]
     Read(#[from] std::io::Error),
     #[error("the file is neither safetensors nor a PyTorch checkpoint, or is damaged ({0})")]
@@ -41,6 +46,15 @@ pub enum Error {
          fine-tuned, and its heatmaps must read its default layer"
     )]
     Frozen(String),
+    #[error(
+        "found no GPU to use ({0}). Install its Vulkan, Metal or DirectX 12 driver, or use --device cpu"
+    )]
+    NoGpu(String),
+    #[error(
+        "the GPU ran out of memory or stopped answering ({0}). Use a smaller --batch or --device \
+         cpu; a training that is run again goes on from its last saved epoch"
+    )]
+    Gpu(String),
     #[error("the loss is not a finite number")]
     NonFiniteLoss,
     #[error("{0}")]

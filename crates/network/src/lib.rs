@@ -3,8 +3,10 @@
 //! An [`Architecture`] builds a [`Graph`], which is plain data. An [`Executor`] holds a graph with
 //! its [`Weights`], and compiles a fused plan for whatever is asked of it.
 
+mod ablation;
 mod architectures;
 mod checkpoint;
+mod checksum;
 mod cpu;
 mod error;
 mod executor;
@@ -12,7 +14,7 @@ pub mod graph;
 mod narrow;
 mod onnx;
 mod optimizer;
-mod plan;
+pub mod plan;
 mod positions;
 mod pretrained;
 mod weights;

@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use lithoscope_kernels::{Rule, Step};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, Weights};
@@ -41,6 +42,32 @@ pub struct OptimizerState {
 }
 
 impl Update {
+    /// As the kernels take it. Steps count from 1.
+    pub fn step(&self, step: u32) -> Step {
+        let Self {
+            optimizer,
+            learning_rate,
+            weight_decay,
+            momentum,
+            alpha,
+        } = *self;
+        let rule = match optimizer {
+            Optimizer::Adam | Optimizer::AdamW => Rule::Adam { step },
+            Optimizer::Sgd => Rule::Sgd { momentum },
+            Optimizer::RmsProp => Rule::RmsProp { alpha },
+        };
+        let (penalty, decay) = match optimizer {
+            Optimizer::AdamW => (0.0, weight_decay),
+            _ => (weight_decay, 0.0),
+        };
+        Step {
+            rule,
+            learning_rate,
+            penalty,
+            decay,
+        }
+    }
+
     /// With no decay, a momentum of 0.9 and an alpha of 0.99.
     pub fn new(optimizer: Optimizer, learning_rate: f32) -> Self {
         Self {

@@ -62,11 +62,11 @@ impl Hub {
             revision,
             sha256,
         } = checkpoint;
-        let is_whole = |bytes: &Vec<u8>| format!("{:x}", Sha256::digest(bytes)) == *sha256;
+        let is_whole = |bytes: &Vec<u8>| hex::encode(Sha256::digest(bytes)) == *sha256;
         let model = format!("models--{}", repository.replace('/', "--"));
         let folder = self.cache.join(model).join("snapshots").join(revision);
         if let Some(bytes) = fs::read(folder.join(FILE)).ok().filter(is_whole) {
-            return Ok(Weights::from_safetensors(&bytes)?.0);
+            return Weights::from_safetensors(&bytes);
         }
 
         let endpoint = self.endpoint.trim_end_matches('/');
@@ -92,7 +92,7 @@ impl Hub {
             path: folder,
             source,
         })?;
-        Ok(Weights::from_safetensors(&bytes)?.0)
+        Weights::from_safetensors(&bytes)
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 
 use crate::{
     Error, Graph, Result,
+    checksum::{CHECKSUM, checksum},
     graph::{Parameter, Start},
     narrow::{Narrow, SCALES, widened},
 };
@@ -40,7 +41,7 @@ impl Weights {
     }
 
     /// A parameter's values, if they are there, in its shape, and finite.
-    pub(crate) fn get(&self, parameter: &Parameter) -> Result<&[f32]> {
+    pub fn get(&self, parameter: &Parameter) -> Result<&[f32]> {
         let Parameter { name, shape, .. } = parameter;
         let fault = match self.tensors.get(name) {
             None => "is missing".to_owned(),
@@ -56,14 +57,24 @@ impl Weights {
         Err(Error::WrongWeights(format!("{name} {fault}")))
     }
 
-    /// Reads a file's floating-point tensors, and the metadata that [`Self::to_safetensors`] took.
-    pub fn from_safetensors(bytes: &[u8]) -> Result<(Self, Option<String>)> {
+    /// What [`Self::to_safetensors`] was given, from a file's header alone.
+    pub fn metadata(bytes: &[u8]) -> Result<Option<String>> {
         let (_, header) = SafeTensors::read_metadata(bytes)?;
-        let metadata = header.metadata().as_ref();
-        let metadata = metadata.and_then(|keys| keys.get(METADATA_KEY)).cloned();
+        let keys = header.metadata().as_ref();
+        Ok(keys.and_then(|keys| keys.get(METADATA_KEY)).cloned())
+    }
+
+    /// Reads a file's floating-point tensors.
+    pub fn from_safetensors(bytes: &[u8]) -> Result<Self> {
         let file = SafeTensors::deserialize(bytes)?;
+        let views = file.tensors();
+        if let (Ok(stated), Some(metadata)) = (file.tensor(CHECKSUM), Self::metadata(bytes)?)
+            && stated.data() != checksum(&metadata, &views)
+        {
+            return Err(Error::Altered);
+        }
         let wide = |view: TensorView| widen(view.dtype(), view.shape(), view.data());
-        let read = |(name, view): (&str, TensorView)| {
+        let read = |(name, view): (String, TensorView)| {
             let tensor = match view.dtype() {
                 _ if name.ends_with(SCALES) => None,
                 Dtype::I8 => {
@@ -76,10 +87,10 @@ impl Weights {
                 }
                 _ => wide(view),
             };
-            Some((name.to_owned(), tensor?))
+            Some((name, tensor?))
         };
-        let tensors = file.iter().filter_map(read).collect();
-        Ok((Self { tensors }, metadata))
+        let tensors = views.into_par_iter().filter_map(read).collect();
+        Ok(Self { tensors })
     }
 
     pub fn to_safetensors(&self, metadata: &str) -> Result<Vec<u8>> {
@@ -114,6 +125,11 @@ impl Weights {
                 }
             }
         }
+        let sum = checksum(metadata, &views);
+        views.push((
+            CHECKSUM.to_owned(),
+            TensorView::new(Dtype::U8, vec![8], &sum)?,
+        ));
         let metadata = HashMap::from([(METADATA_KEY.to_owned(), metadata.to_owned())]);
         Ok(safetensors::serialize(views, Some(metadata))?)
     }

@@ -4,7 +4,7 @@ use lithoscope_network::{
     Ablation, CpuExecutor, Executor, Graph, LOGITS, Precision, Request, Weights,
     graph::{Activation, Builder, Convolution, NodeId, Normalization, Window},
 };
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 const SIZE: usize = 16;

@@ -8,7 +8,7 @@ use lithoscope_network::{
         Activation, Builder, Convolution, Normalization, Padding, Role, VectorFunction, Window,
     },
 };
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 /// Large enough that images are cut into several tiles and bands.

@@ -8,9 +8,7 @@ use std::{
     thread,
 };
 
-use lithoscope_network::{
-    Architecture, CpuExecutor, Executor, Hub, Precision, Pretrained, Tensor, Weights,
-};
+use lithoscope_network::{Architecture, CpuExecutor, Hub, Precision, Pretrained, Tensor, Weights};
 use sha2::{Digest, Sha256};
 
 fn small() -> Weights {
@@ -24,7 +22,7 @@ fn small() -> Weights {
 }
 
 fn checkpoint(bytes: &[u8]) -> Pretrained {
-    let sha256 = format!("{:x}", Sha256::digest(bytes)).leak();
+    let sha256 = hex::encode(Sha256::digest(bytes)).leak();
     Pretrained {
         repository: "owner/name",
         revision: "abc",
@@ -59,7 +57,8 @@ fn weights_survive_the_executor_and_a_file() {
     let weights = Weights::random(&graph, 7);
     let executor = CpuExecutor::new(graph, &weights, Precision::Auto).unwrap();
     let bytes = executor.weights().to_safetensors("notes").unwrap();
-    assert!(Weights::from_safetensors(&bytes).unwrap() == (weights, Some("notes".to_owned())));
+    assert!(Weights::from_safetensors(&bytes).unwrap() == weights);
+    assert_eq!(Weights::metadata(&bytes).unwrap().unwrap(), "notes");
     assert!(Weights::from_safetensors(&bytes[..bytes.len() - 1]).is_err());
 }
 

@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use fast_image_resize::FilterType;
 use image::RgbImage;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Serialize};
 
@@ -58,7 +58,7 @@ impl Augmentation {
     }
 
     /// A part of `region`, distributed as torchvision's `RandomResizedCrop`.
-    fn crop(&self, pixels: &RgbImage, region: Region, random: &mut impl Rng) -> Region {
+    fn crop(&self, pixels: &RgbImage, region: Region, random: &mut impl RngExt) -> Region {
         if self.min_area >= 1.0 {
             return region;
         }

@@ -65,7 +65,7 @@ fn patch(picture: &GrayImage, [column, row]: [u32; 2], side: u32) -> Option<Blan
 #[cfg(test)]
 mod tests {
     use image::Rgb;
-    use rand::{Rng, SeedableRng};
+    use rand::{RngExt, SeedableRng};
     use rand_pcg::Pcg64;
 
     use super::*;

@@ -51,6 +51,15 @@ pub enum Tiling {
 
 impl Tiling {
     pub const MAX_TILES: u8 = 12;
+
+    /// Of one photo.
+    pub fn most_views(self) -> usize {
+        match self {
+            Self::Whole => 1,
+            Self::Quarters => 5,
+            Self::Adaptive(most) => most.into(),
+        }
+    }
 }
 
 impl FromStr for Tiling {

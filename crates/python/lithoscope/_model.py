@@ -19,23 +19,30 @@ if TYPE_CHECKING:
     from ._photos import Photos
 
 Precision = Literal["auto", "f32"]
+Device = Literal["auto", "cpu", "gpu"]
 
 
 def load(
-    path: Path, *, precision: Precision = "auto", threads: int | None = None, progress: bool = True
+    path: Path,
+    *,
+    precision: Precision = "auto",
+    device: Device = "auto",
+    threads: int | None = None,
+    progress: bool = True,
 ) -> Model:
     """Opens a run folder or a model file."""
-    return Model(path, precision, threads, progress)
+    return Model(path, precision, device, threads, progress)
 
 
 class Model:
     """From `load` or `train`. Photos are files, folders, PIL images, RGB arrays, or a list."""
 
     def __init__(
-        self, path: Path, precision: Precision, threads: int | None, progress: bool
+        self, path: Path, precision: Precision, device: Device, threads: int | None, progress: bool
     ) -> None:
-        self._classifier = _native.Classifier(path, precision, threads, print)
-        self._precision, self._threads, self._progress = precision, threads, progress
+        self._classifier = _native.Classifier(path, precision, device, threads, print)
+        self._network = {"precision": precision, "device": device}
+        self._threads, self._progress = threads, progress
         self._card = json.loads(self._classifier.card())
         self.path = pathlib.Path(path).absolute()
         self.architecture: str = self._card["architecture"]
@@ -171,7 +178,7 @@ class Model:
         return self._run(job, photos=listed(photos), output=output, collection=labels)
 
     def _run(self, job: str, **settings: object) -> dict[str, Any]:
-        settings |= {"model": self.path, "precision": self._precision}
+        settings |= {"model": self.path, **self._network}
         return dict(run(job, settings, self._threads, self._progress))
 
     def _table(self, lines: list[dict[str, Any]], **first: str) -> DataFrame:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ._jobs import Path, Paths, collection, listed, run
-from ._model import Model, Precision, load
+from ._model import Device, Model, Precision, load
 from ._results import Study
 
 GRID = ["arch", "optimizer", "schedule", "seed"]
@@ -23,6 +23,7 @@ def training_settings(
     depths: Path | None = None,
     feet: bool = False,
     precision: Precision = "auto",
+    device: Device = "auto",
     overwrite: bool = False,
     resume: bool = False,
     seconds: float | None = None,
@@ -36,6 +37,7 @@ def training_settings(
         "recipe": recipe,
         "overrides": overrides,
         "precision": precision,
+        "device": device,
         "overwrite": overwrite,
         "resume": resume,
         "time": None if seconds is None else {"secs": round(seconds), "nanos": 0},
@@ -59,12 +61,13 @@ def train(
 
     `flags` are those of `lithoscope train`: `recipe`, `labels`, `level`, `specimen`, `arch`,
     `weights`, `size`, `tiles`, `split`, `folds`, `seed`, `epochs`, `batch`, `optimizer`, `lr`,
-    `schedule`, `precision`, `overwrite`, `resume`, `microns`, `rows`, `depths`, `feet`, and
-    `seconds` for `--time`.
+    `schedule`, `precision`, `device`, `overwrite`, `resume`, `microns`, `rows`, `depths`, `feet`,
+    and `seconds` for `--time`.
     """
     settings = training_settings(photos, output, **flags)
     run("train", settings, threads, progress)
-    return load(output, precision=settings["precision"], threads=threads, progress=progress)
+    network = {key: settings[key] for key in ["precision", "device"]}
+    return load(output, **network, threads=threads, progress=progress)
 
 
 def study(

@@ -26,11 +26,14 @@ impl Classifier {
     fn open(
         path: PathBuf,
         precision: &str,
+        device: &str,
         threads: Option<NonZeroUsize>,
         listener: Bound<PyAny>,
     ) -> PyResult<Self> {
         let workers = Workers::new(threads)?;
-        let open = |_: jobs::Observer| jobs::Classifier::open(&path, parse(&json(precision)?)?);
+        let open = |_: jobs::Observer| {
+            jobs::Classifier::open(&path, parse(&json(precision)?)?, parse(&json(device)?)?)
+        };
         Ok(Self {
             classifier: workers.watch(&listener, open)?,
             workers,

@@ -23,7 +23,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post, put};
 use axum::serve::ListenerExt;
 use axum::{Router, middleware};
-use lithoscope_jobs::Precision;
+use lithoscope_jobs::{Device, Precision};
 
 use folder::Folder;
 use guard::Guard;
@@ -44,6 +44,7 @@ pub struct ServeSettings {
     pub port: u16,
     pub threads: Option<NonZeroUsize>,
     pub precision: Precision,
+    pub device: Device,
 }
 
 /// Bound to its address, and not yet answering.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use axum::http::StatusCode;
-use lithoscope_jobs::{Classifier, Precision, model_file};
+use lithoscope_jobs::{Classifier, Device, Precision, model_file};
 
 use crate::refusal::{Refusal, Result};
 use crate::{ServeSettings, Workbench, lock};
@@ -17,6 +17,7 @@ pub struct Models {
     /// From the command line.
     pub given: Option<PathBuf>,
     precision: Precision,
+    device: Device,
     /// The last used comes last.
     open: Mutex<Vec<(Version, Arc<Classifier>)>>,
     /// Many first requests at once open a model once.
@@ -38,12 +39,14 @@ impl Models {
     pub fn new(settings: &ServeSettings) -> lithoscope_jobs::Result<Self> {
         let open = |path: &PathBuf| {
             let version = Version::of(path);
-            Classifier::open(path, settings.precision).map(|model| (version, Arc::new(model)))
+            Classifier::open(path, settings.precision, settings.device)
+                .map(|model| (version, Arc::new(model)))
         };
         let given = settings.model.as_ref().map(open).transpose()?;
         Ok(Self {
             given: settings.model.clone(),
             precision: settings.precision,
+            device: settings.device,
             open: Mutex::new(Vec::from_iter(given)),
             opening: tokio::sync::Mutex::default(),
         })
@@ -81,8 +84,8 @@ impl Workbench {
         if let Some(model) = models.recall(&version) {
             return Ok(model);
         }
-        let precision = models.precision;
-        let open = move || Ok(Arc::new(Classifier::open(&path, precision)?));
+        let (precision, device) = (models.precision, models.device);
+        let open = move || Ok(Arc::new(Classifier::open(&path, precision, device)?));
         let model = self.workers.quick.run(open).await?;
         let mut open = lock(&models.open);
         if open.len() == MOST_OPEN {

@@ -12,7 +12,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use lithoscope_jobs::{
-    self as jobs, AuditResult, AuditSettings, CollectionSettings, Epoch, Event, Observer,
+    self as jobs, AuditResult, AuditSettings, CollectionSettings, Device, Epoch, Event, Observer,
     Overrides, Precision, Source, TrainSettings, model_file, with_threads,
 };
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,7 @@ const MOST_NOTES: usize = 200;
 pub struct Trainer {
     threads: Option<NonZeroUsize>,
     precision: Precision,
+    device: Device,
     latest: Mutex<Option<Status>>,
 }
 
@@ -77,6 +78,7 @@ impl Trainer {
         Self {
             threads: settings.threads,
             precision: settings.precision,
+            device: settings.device,
             latest: Mutex::default(),
         }
     }
@@ -201,6 +203,7 @@ pub async fn start(State(workbench): Shared, Json(order): Json<Order>) -> Result
                 ..Overrides::default()
             },
             precision: shared.trainer.precision,
+            device: shared.trainer.device,
             ..TrainSettings::default()
         };
         settings.recipe()?;

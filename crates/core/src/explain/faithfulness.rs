@@ -3,7 +3,7 @@
 //! Hiding the hottest ground should lower the target's probability more than hiding ground at
 //! random does. Showing only the hottest ground should keep more of it.
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use serde::Serialize;
 

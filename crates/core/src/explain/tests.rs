@@ -2,7 +2,7 @@
 
 use lithoscope_network::{Architecture, LOGITS, Precision, Request, Weights};
 use lithoscope_photos::{Region, Tiling, View, ViewSettings};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 use super::*;

@@ -100,7 +100,7 @@ fn blocks(matrix: ArrayViewMut2<f32>, half: usize) -> [ArrayViewMut2<f32>; 3] {
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng};
+    use rand::{RngExt, SeedableRng};
     use rand_pcg::Pcg64;
 
     use super::*;

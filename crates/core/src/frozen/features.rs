@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use lithoscope_network::{CpuExecutor, EMBEDDING, Executor, Request};
+use lithoscope_network::{EMBEDDING, Executor, Request};
 use lithoscope_photos::Entry;
 use rayon::prelude::*;
 
@@ -37,14 +37,16 @@ impl<'a> Frozen<'a> {
         );
         let missing =
             Vec::from_iter((0..entries.len()).filter(|&index| features[index].is_empty()));
-        let executor = CpuExecutor::new(graph, &weights, training.precision)?;
+        let executor = training
+            .device
+            .executor(graph, &weights, training.precision)?;
         let mut unsaved = None;
         if !missing.is_empty() {
             let mut done = 0;
             for group in missing.chunks(PHOTOS_PER_THREAD * rayon::current_num_threads()) {
                 let total = missing.len();
                 report(observer, Progress::Photos { done, total })?;
-                let compute = |&index: &usize| compute(&training, &executor, &entries[index]);
+                let compute = |&index: &usize| compute(&training, &*executor, &entries[index]);
                 let computed = Vec::from_par_iter(group.par_iter().with_max_len(1).map(compute));
                 for (&index, values) in group.iter().zip(computed) {
                     features[index] = values?;
@@ -55,7 +57,7 @@ impl<'a> Frozen<'a> {
             }
             cache.prune();
         }
-        let typical = typical(&training, &executor, &card.heatmap_layer)?;
+        let typical = typical(&training, &*executor, &card.heatmap_layer)?;
         weights.tensors.insert(TYPICAL.to_owned(), typical);
         Ok(Self {
             training,
@@ -69,7 +71,7 @@ impl<'a> Frozen<'a> {
     }
 }
 
-fn compute(training: &Training, executor: &CpuExecutor, entry: &Entry) -> Result<Vec<f32>> {
+fn compute(training: &Training, executor: &dyn Executor, entry: &Entry) -> Result<Vec<f32>> {
     let photo = training.cache.get(&entry.file)?;
     // Its features would be kept under the name of what it was before.
     if !entry.fingerprint.is_of(&photo) {

@@ -116,7 +116,9 @@ impl Frozen<'_> {
         let mut weights = self.weights.clone();
         weights.tensors.extend(fit.head.tensors());
         let model = Model::new(fit.card.clone(), &weights, self.training.precision)?;
-        Ok(model.remembering(fit.references.clone()))
+        model
+            .remembering(fit.references.clone())
+            .on(self.training.device)
     }
 
     /// A fit counts as one epoch, scored by photo, which took all the time since [`Self::new`].

@@ -71,7 +71,7 @@ fn wilson(share: f64, count: f64) -> [f64; 2] {
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng};
+    use rand::{RngExt, SeedableRng};
     use rand_pcg::Pcg64;
 
     use super::*;

@@ -1,6 +1,6 @@
 //! Whether an answer's confidence means what it says, and what leaving the least sure gains.
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use serde::Serialize;
 

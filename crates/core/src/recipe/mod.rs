@@ -190,6 +190,10 @@ impl Recipe {
                 "it must be 0 or more, and name only adam, adamw, sgd or rmsprop",
             ),
             (
+                self.weights != Start::File("".into()),
+                "it must be \"pretrained\", \"none\" or a file",
+            ),
+            (
                 self.folds != Folds::Count(1),
                 "there must be 2 folds or more, or 0 for a single split",
             ),
@@ -279,6 +283,8 @@ mod tests {
             ("lr = nan", "lr = nan: the learning rate must be above 0"),
             ("warmup = 5", "warmup = 5: it is a share"),
             ("batch = \"many\"", "batch = \"many\": invalid type"),
+            ("epochs = '3'", "write it without quotes"),
+            ("weights = ''", "it must be \"pretrained\""),
             ("optimizer = \"lion\"", "choose from adam"),
             ("seed = 1\nlr = 0,1", "line 2"),
         ] {

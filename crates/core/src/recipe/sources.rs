@@ -92,9 +92,15 @@ impl Recipe {
             }
             let fault = |problem: &str| format!("{key} = {value}: {problem}");
             table.insert(key.clone(), value.clone());
+            let unquoted = value.as_str().and_then(|text| text.parse::<Value>().ok());
             self = table
                 .try_into()
-                .map_err(|error: toml::de::Error| fault(error.message()))?;
+                .map_err(|error: toml::de::Error| match unquoted {
+                    Some(_) if error.message().starts_with("invalid type") => {
+                        fault("write it without quotes")
+                    }
+                    _ => fault(error.message()),
+                })?;
             self.check().map_err(fault)?;
         }
         Ok(self)

@@ -75,7 +75,7 @@ pub enum Decay {
 
 impl Decay {
     pub(super) fn is_valid(&self) -> bool {
-        let is_strength = |strength: &f64| (0.0..f64::INFINITY).contains(strength);
+        let is_strength = |strength: &f64| (0.0..f32::MAX.into()).contains(strength);
         let is_optimizer = |name: &String| Optimizer::ALL.iter().any(|known| known.name() == name);
         match self {
             Self::Always(strength) => is_strength(strength),

@@ -118,7 +118,7 @@ mod tests {
     use std::collections::HashSet;
 
     use lithoscope_photos::{PhotoSize, Windows};
-    use rand::{Rng, SeedableRng};
+    use rand::{RngExt, SeedableRng};
     use rand_pcg::Pcg64;
 
     use super::super::Cell;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use lithoscope_network::Batch;
 use lithoscope_photos::{Entry, PhotoCache, Region};
 use rand::seq::SliceRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use rayon::prelude::*;
 

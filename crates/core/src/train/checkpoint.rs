@@ -36,7 +36,7 @@ pub fn digest(collection: &Collection) -> String {
         (contents.ok(), class, entry.specimen, entry.part)
     });
     let json = serde_json::to_vec(&describe.collect::<Vec<_>>()).expect("these are JSON's values");
-    format!("{:x}", Sha256::digest(json))
+    hex::encode(Sha256::digest(json))
 }
 
 /// What a checkpoint says of itself.
@@ -103,9 +103,10 @@ impl Checkpoint {
         state: &State,
         executor: Option<&dyn Executor>,
     ) -> Result<()> {
+        let optimizer = executor.map(Executor::read_optimizer_state).transpose()?;
+        let weights = executor.map(Executor::read_weights).transpose()?;
         let write = || {
             let mut file = AtomicFile::create(path)?;
-            let optimizer = executor.map(Executor::optimizer_state);
             let header = Self {
                 format: FORMAT,
                 identity: identity.clone(),
@@ -127,9 +128,7 @@ impl Checkpoint {
             {
                 write(&moment)?;
             }
-            executor
-                .map(|executor| write(&executor.weights()))
-                .transpose()?;
+            weights.iter().try_for_each(write)?;
             file.commit()
         };
         write().map_err(|cause| Error::Write {
@@ -143,9 +142,7 @@ impl Checkpoint {
             let mut file = File::open(path)?;
             let header = Self::header(&mut file)?;
             let mut next = || -> io::Result<Weights> {
-                Ok(Weights::from_safetensors(&read_block(&mut file)?)
-                    .map_err(io::Error::other)?
-                    .0)
+                Weights::from_safetensors(&read_block(&mut file)?).map_err(io::Error::other)
             };
             let kept = header.has_kept.then(&mut next).transpose()?;
             let mut latest = None;

@@ -12,7 +12,7 @@ const MARGIN: usize = 250 << 20;
 /// What this process could still take, within any container's limit; `None` if that is unknown.
 pub(super) fn available() -> Option<usize> {
     let memory = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-    let system = System::new_with_specifics(memory);
+    let system = System::new_with_specifics(memory).ok()?;
     // A container's own count of free memory takes cached files for used.
     let container = system.cgroup_limits();
     let container = container.map_or(u64::MAX, |limits| {

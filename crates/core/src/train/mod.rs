@@ -14,10 +14,11 @@ mod trainer;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use lithoscope_network::{self as network, CpuExecutor, Executor, Graph, GraphSettings, Precision};
-use lithoscope_photos::{Collection, Entry, Part, PhotoCache, Scale, Split};
+use lithoscope_network::{self as network, Executor, Graph, GraphSettings, Precision};
+use lithoscope_photos::{Collection, Entry, Part, PhotoCache, Scale, Split, Tiling};
 
-use crate::{Card, Error, Model, Recipe, Result};
+use crate::device::{Choice, Workload};
+use crate::{Card, Device, Error, Model, Recipe, Result};
 use batches::Batches;
 pub(crate) use batches::balancing_weights;
 pub use checkpoint::{Checkpoint, digest};
@@ -36,6 +37,8 @@ pub struct Training<'a> {
     /// Of photos opened for the recipe's views.
     pub cache: &'a PhotoCache,
     pub precision: Precision,
+    /// From [`Self::choose_device`].
+    pub device: Device,
     /// Whether the photos were drawn by a program.
     pub synthetic: bool,
     /// Where progress is saved. If the file holds this very training's, it goes on from there.
@@ -91,13 +94,16 @@ impl<'a> Training<'a> {
                     },
                 latest: None,
             }) => {
-                return Ok((Model::new(card, &weights, self.precision)?, history));
+                return Ok((
+                    Model::new(card, &weights, self.precision)?.on(self.device)?,
+                    history,
+                ));
             }
             Some(Restored {
                 state,
                 latest: Some((weights, optimizer)),
             }) => {
-                let mut executor = CpuExecutor::new(graph, &weights, self.precision)?;
+                let mut executor = self.device.executor(graph, &weights, self.precision)?;
                 executor.set_optimizer_state(&optimizer)?;
                 (state, executor)
             }
@@ -107,7 +113,10 @@ impl<'a> Training<'a> {
                     history: History::default(),
                     kept: None,
                 };
-                (state, CpuExecutor::new(graph, &weights, self.precision)?)
+                (
+                    state,
+                    self.device.executor(graph, &weights, self.precision)?,
+                )
             }
         };
         let trainer = self.trainer(executor, batches);
@@ -116,8 +125,8 @@ impl<'a> Training<'a> {
         })?;
 
         // No loss follows the last step, so only an answer shows that it did not diverge.
-        let model =
-            Model::new(card, &weights, self.precision).and_then(|model| self.try_out(model));
+        let model = Model::new(card, &weights, self.precision)
+            .and_then(|model| self.try_out(model.on(self.device)?));
         let model = model.map_err(|error| match error {
             Error::NonFiniteScores | Error::Network(network::Error::WrongWeights(_)) => {
                 Error::Diverged {
@@ -135,11 +144,25 @@ impl<'a> Training<'a> {
         Ok((model, state.history))
     }
 
+    /// For so many trainings like this one.
+    pub fn choose_device(&self, trainings: f64) -> Result<Choice> {
+        let (card, learns) = (self.card()?, !self.recipe.arch.is_frozen());
+        let passes = match self.recipe.tiles {
+            tiles if !learns => tiles.most_views() as f64,
+            Tiling::Adaptive(most) => trainings * (self.recipe.epochs * usize::from(most)) as f64,
+            _ => trainings * self.recipe.epochs as f64,
+        };
+        let views = passes * self.entries(Part::Train).len() as f64;
+        let graph = card.architecture.graph(&card.graph_settings())?;
+        self.device
+            .choose(&graph, self.precision, Workload { views, learns })
+    }
+
     /// Measured on a few steps from random weights, so that nothing is downloaded.
     pub fn seconds_per_epoch(&self) -> Result<f64> {
         let (graph, batches) = self.prepare(&self.card()?)?;
         let weights = start::from_scratch(&graph, 0);
-        let executor = CpuExecutor::new(graph, &weights, self.precision)?;
+        let executor = self.device.executor(graph, &weights, self.precision)?;
         drop(weights);
         self.trainer(executor, batches).seconds_per_epoch()
     }
@@ -195,7 +218,7 @@ impl<'a> Training<'a> {
         })?;
         graph.find(&card.heatmap_layer)?;
         let batches = Batches::new(self.recipe, &self.entries(Part::Train), self.cache)?;
-        if let Some(available) = memory::available() {
+        if let Some(available) = memory::available().filter(|_| self.device != Device::Gpu) {
             memory::check(
                 &graph,
                 self.recipe,
@@ -207,13 +230,14 @@ impl<'a> Training<'a> {
         Ok((graph, batches))
     }
 
-    fn trainer(&self, executor: CpuExecutor, batches: Batches<'a>) -> Trainer<'a> {
+    fn trainer(&self, executor: Box<dyn Executor>, batches: Batches<'a>) -> Trainer<'a> {
         let validation = self.entries(Part::Validation);
         let logged = (self.log_test && validation.is_empty()).then(|| self.entries(Part::Test));
         Trainer {
             recipe: self.recipe,
             classes: &self.collection.classes,
-            executor: Box::new(executor),
+            executor,
+            device: self.device,
             batches,
             validation: HeldOut::new(validation, self.recipe.views(), self.cache),
             logged: HeldOut::new(logged.unwrap_or_default(), self.recipe.views(), self.cache),

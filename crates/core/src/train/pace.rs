@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use lithoscope_network::{CpuExecutor, Executor, Request};
+use lithoscope_network::Request;
 use lithoscope_photos::Part;
 
 use super::{Observer, Training, start};
@@ -34,7 +34,7 @@ impl Training<'_> {
         };
         let weights = start::weights(self.recipe, &graph, observer)?;
         let started = Instant::now();
-        let executor = CpuExecutor::new(graph, &weights, self.precision)?;
+        let executor = self.device.executor(graph, &weights, self.precision)?;
         drop(weights);
         let starting_seconds = started.elapsed().as_secs_f64();
 

@@ -9,15 +9,18 @@ use super::checkpoint::State;
 use super::held_out::HeldOut;
 use super::{Epoch, History, Observer, Progress, report, schedule};
 use crate::metrics::{Accuracy, Metrics, cross_entropy, likeliest};
-use crate::{Error, Recipe, Result};
+use crate::{Device, Error, Recipe, Result};
 
 /// Checkpoints may take this share of a training's time.
 const CHECKPOINT_SHARE: f64 = 0.03;
+/// A GPU can be lost at any moment, so there every epoch that ends so long after a save is saved.
+const MOST_UNSAVED: Duration = Duration::from_secs(5);
 
 pub(super) struct Trainer<'a> {
     pub recipe: &'a Recipe,
     pub classes: &'a [String],
     pub executor: Box<dyn Executor>,
+    pub device: Device,
     pub batches: Batches<'a>,
     pub validation: HeldOut<'a>,
     /// Photos whose precision is logged. They choose nothing.
@@ -53,17 +56,22 @@ impl Trainer<'_> {
             })?;
             if state.history.record(epoch.clone()) && epoch.validation_accuracy.is_some() {
                 drop(state.kept.take());
-                state.kept = Some(self.executor.weights());
+                state.kept = Some(self.executor.read_weights()?);
             }
             if !state.history.is_over(self.recipe) && Instant::now() >= next_save {
                 let started = Instant::now();
                 save(&state, &*self.executor)?;
                 next_save = started + started.elapsed().div_f64(CHECKPOINT_SHARE);
+                if self.device == Device::Gpu {
+                    next_save = next_save.min(Instant::now() + MOST_UNSAVED);
+                }
             }
             report(observer, Progress::Epoch(&epoch))?;
         }
         Ok((
-            state.kept.unwrap_or_else(|| self.executor.weights()),
+            state
+                .kept
+                .map_or_else(|| self.executor.read_weights(), Ok)?,
             state.history,
         ))
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use lithoscope_core::explain::{Evidence, Explainer, Explanation, Method};
-use lithoscope_core::{Card, Model, Precision, Response};
+use lithoscope_core::{Card, Device, Model, Precision, Response};
 use lithoscope_photos::{Photo, group_photos};
 use lithoscope_report::picture;
 use lithoscope_report::table::read_csv;
@@ -75,10 +75,10 @@ pub struct Answered {
 }
 
 impl Classifier {
-    /// From a run folder or a model file.
-    pub fn open(path: &Path, precision: Precision) -> Result<Self> {
+    /// From a run folder or a model file. Its work is not known yet, so `Auto` takes the CPU.
+    pub fn open(path: &Path, precision: Precision, device: Device) -> Result<Self> {
         Ok(Self {
-            model: open_model(path, precision)?,
+            model: open_model(path, precision)?.placed(device, 0, 0)?.0,
             references: read_csv(&path.join(REFERENCES)).unwrap_or_default(),
         })
     }

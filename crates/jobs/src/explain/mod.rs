@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use indexmap::IndexSet;
-use lithoscope_core::Precision;
 use lithoscope_core::explain::{Explainer, Faithfulness, Method};
+use lithoscope_core::{Device, Precision};
 use lithoscope_photos::{Region, find_photos};
 use lithoscope_report::explanations::{FOLDER, PAGE, Page, Subject, TABLE, Tally, page_path};
 use lithoscope_report::table::{Cell, TableWriter};
@@ -51,6 +51,7 @@ pub struct ExplainSettings {
     /// Leave out the faithfulness scores.
     pub no_score: bool,
     pub precision: Precision,
+    pub device: Device,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -96,6 +97,14 @@ pub fn explain(
     mut receive: impl FnMut(ExplainedPhoto),
 ) -> Result<ExplainResult> {
     let model = open_model(&settings.model, settings.precision)?;
+    let found = find_photos(&settings.photos)?;
+    // Score-CAM runs a view for each channel, of which there are about so many.
+    let passes = if settings.methods.contains(&Method::ScoreCam) {
+        1000
+    } else {
+        2
+    };
+    let model = observer.place(model, settings.device, found.files.len(), passes)?;
     let card = model.card();
     let explainer = Explainer::new(&model, settings.layer.as_deref())?;
     let (class, against) = (settings.class.as_deref(), settings.against.as_deref());
@@ -123,7 +132,6 @@ pub fn explain(
         class_names: file_names::distinct(&card.classes),
         folder: settings.output.join(FOLDER),
     };
-    let found = find_photos(&settings.photos)?;
     output::create_picture_folder(&painter.folder)?;
     let table_path = painter.folder.join(TABLE);
     let mut table = TableWriter::create(&table_path, COLUMNS)?;

@@ -6,7 +6,7 @@ mod table;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use lithoscope_core::Precision;
+use lithoscope_core::{Device, Precision};
 use lithoscope_photos::{Unreadable, find_photos};
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,7 @@ pub struct PredictSettings {
     /// A regular expression that picks the specimen out of a photo's name, or `none`.
     pub specimen: Option<String>,
     pub precision: Precision,
+    pub device: Device,
 }
 
 /// What gets one answer.
@@ -64,7 +65,9 @@ pub fn predict(
     mut receive: impl FnMut(&Prediction) -> ControlFlow<()>,
 ) -> Result<PredictResult> {
     let model = open_model(&settings.model, settings.precision)?;
-    let (card, found) = (model.card(), find_photos(&settings.photos)?);
+    let found = find_photos(&settings.photos)?;
+    let model = observer.place(model, settings.device, found.files.len(), 1)?;
+    let card = model.card();
     let groups = group(&found.files, settings, observer)?;
     let table = settings.output.as_deref();
     let mut table = (table.map(|path| Table::create(path, card, settings.by))).transpose()?;

@@ -113,11 +113,17 @@ impl<'a> Runner<'a> {
                 split: self.design.first(),
                 cache: &self.cache.1,
                 precision: planned.settings.precision,
+                device: planned.settings.device,
                 synthetic: false,
                 checkpoint: None,
                 log_test: self.design.folds.is_empty(),
             };
-            let pace = training.pace(&|progress| relay(progress, recipe.epochs, observer));
+            let pace = training
+                .choose_device(self.design.trainings())
+                .and_then(|(device, _)| {
+                    Training { device, ..training }
+                        .pace(&|progress| relay(progress, recipe.epochs, observer))
+                });
             let consequence = format!("{} cannot be trained", recipe.arch);
             let pace = survive(pace.map_err(Error::from), &consequence, observer)?;
             paces.insert(recipe.arch.name(), pace);

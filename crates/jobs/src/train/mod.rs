@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use lithoscope_core::metrics::Answer;
 use lithoscope_core::train::{History, Progress, Training};
-use lithoscope_core::{Overrides, Precision, Recipe};
+use lithoscope_core::{Device, Overrides, Precision, Recipe};
 use lithoscope_photos::drill::{CoreSettings, Intervals};
 use lithoscope_photos::{Collection, CollectionSettings, Part, PhotoCache, Split, audit};
 use lithoscope_report::{assessment, findings};
@@ -34,6 +34,7 @@ pub struct TrainSettings {
     pub recipe: Option<PathBuf>,
     pub overrides: Overrides,
     pub precision: Precision,
+    pub device: Device,
     /// Replace a run that is already in `output`, once the new one has a model.
     pub overwrite: bool,
     /// Refuse to start anew where `output` holds an unfinished training that differs from this
@@ -117,6 +118,7 @@ pub(crate) struct Job<'a> {
     settings: &'a TrainSettings,
     observer: Observer<'a>,
     recipe: Recipe,
+    device: Device,
     folder: RunFolder<'a>,
     started: Instant,
 }
@@ -134,6 +136,7 @@ impl<'a> Job<'a> {
             settings,
             observer,
             recipe,
+            device: settings.device,
             folder,
             started: Instant::now(),
         })
@@ -171,6 +174,11 @@ impl<'a> Job<'a> {
             .describe()
             .iter()
             .for_each(|note| self.observer.note(note));
+        let (device, reason) = self
+            .training(&design, collection, cache)
+            .choose_device(design.trainings())?;
+        self.device = device;
+        reason.iter().for_each(|reason| self.observer.note(reason));
         if !self.recipe.arch.is_frozen() {
             let training = self.training(&design, collection, cache);
             self.recipe.epochs = self.settle_epochs(&design, training)?;
@@ -236,6 +244,7 @@ impl<'a> Job<'a> {
             split: &design.split,
             cache,
             precision: self.settings.precision,
+            device: self.device,
             synthetic: self.origin == Origin::Drawn,
             checkpoint: None,
             log_test: design.folds.is_empty(),

@@ -13,13 +13,10 @@ use super::{
     region::{one, pieces},
 };
 use crate::{
-    Ablation, Error, LOGITS, Precision, Request, Result, Tensor,
+    Ablation, LOGITS, Precision, Request, Result, Tensor,
     graph::ParameterId,
-    plan::{Affine, Mode, Next, Plan, Purpose, Shortcut, SlotId},
+    plan::{Affine, Next, Plan, Purpose, Shortcut, SlotId},
 };
-
-/// The values supplied to one run: many vectors, or a few large images.
-const BATCH_VALUES: usize = 1 << 21;
 
 /// For each strip of a layer's outputs, a row for each ablation.
 type Strips = Vec<OwnedMatrix>;
@@ -28,21 +25,13 @@ impl CpuExecutor {
     pub(super) fn ablate_channels(&self, ablation: &Ablation) -> Result<Vec<f32>> {
         let graph = &self.graph;
         let supplied = [&[ablation.layer], ablation.bypasses].concat();
-        let nodes = supplied.iter().map(|(name, _)| graph.find(name));
-        let purpose = Purpose {
-            mode: Mode::Frozen,
-            supplied: nodes.collect::<Result<_>>()?,
-            values: vec![graph.find(LOGITS)?],
-            gradients: Vec::new(),
-            fuse: self.settings.fuse,
+        let request = Request {
+            supplied: &supplied,
+            values: &[LOGITS],
+            ..Request::default()
         };
-        let (layer, values) = ablation.layer;
-        let shape = graph.shape_of(layer)?;
-        let names = ablation.bypasses.iter().map(|(name, _)| *name);
-        if values.len() != shape.elements() || !names.eq(graph.bypasses(layer)?) {
-            let message = format!("an ablation takes one view of {layer} and of its bypasses");
-            return Err(Error::Invalid(message));
-        }
+        let purpose = Purpose::of(graph, &request, self.settings.fuse)?;
+        let shape = ablation.check(graph)?;
         let plan = Plan::compile(graph, &purpose)?;
         let Shortcut { zeroed, next } = plan.shortcut();
         let name = |slot: SlotId| graph.name_of(plan.stages[slot].node);
@@ -69,16 +58,9 @@ impl CpuExecutor {
                 let (input, outputs) = ((&*input, channels), intact(layer)?.data);
                 (pool, self.pooled((&plan, layer), weight, input, &outputs))
             }
-            Next::Other => {
-                return self.finish(ablation, name(zeroed)?, |channel, value| {
-                    value.copy_from_slice(&input);
-                    for pixel in value.chunks_mut(channels).filter(|_| channel < channels) {
-                        pixel[channel] = 0.0;
-                    }
-                });
-            }
+            Next::Other => return ablation.one_by_one(self, (name(zeroed)?, &input)),
         };
-        self.finish(ablation, name(slot)?, |channel, value| {
+        ablation.finish(self, name(slot)?, |channel, value| {
             for (lanes, strip) in value.chunks_mut(STRIP).zip(&strips) {
                 lanes.copy_from_slice(&strip.view().get(0, channel)[..lanes.len()]);
             }
@@ -161,38 +143,6 @@ impl CpuExecutor {
             target
         };
         rows.into_par_iter().map(strip).collect()
-    }
-
-    /// Runs from `start` to the logits, for each ablation's value there.
-    fn finish(
-        &self,
-        ablation: &Ablation,
-        start: &str,
-        write: impl Fn(usize, &mut [f32]) + Sync,
-    ) -> Result<Vec<f32>> {
-        let count = self.graph.shape_of(ablation.layer.0)?.channels + 1;
-        let each = self.graph.shape_of(start)?.elements();
-        let bypassing: usize = ablation.bypasses.iter().map(|(_, data)| data.len()).sum();
-        let threads = rayon::current_num_threads();
-        let at_once = (BATCH_VALUES / (each + bypassing)).max(1);
-        let mut logits = Vec::new();
-        for batch in pieces(count, at_once.next_multiple_of(2 * threads)) {
-            let mut values = vec![0.0; batch.len() * each];
-            (values.par_chunks_mut(each).enumerate())
-                .for_each(|(index, value)| write(batch.start + index, value));
-            let repeated: Vec<_> = (ablation.bypasses.iter())
-                .map(|(name, data)| (*name, data.repeat(batch.len())))
-                .collect();
-            let mut supplied = vec![(start, &*values)];
-            supplied.extend(repeated.iter().map(|(name, data)| (*name, &**data)));
-            let request = Request {
-                supplied: &supplied,
-                values: &[LOGITS],
-                ..Request::default()
-            };
-            logits.append(&mut self.infer(&request)?.values[0].data);
-        }
-        Ok(logits)
     }
 }
 

@@ -112,7 +112,7 @@ impl Placement {
 fn layout(plan: &Plan, (id, part): (SlotId, Part), settings: CpuSettings, views: usize) -> Layout {
     let slot = &plan.slots[id];
     let pixels = slot.shape.pixels();
-    let is_exact = slot.wanted || slot.standardized || pixels == 1;
+    let is_exact = slot.is_exact();
     let (format, rows) = match part {
         Part::Value | Part::Gradient if is_exact => (Format::F32, pixels),
         Part::Value | Part::Gradient => (settings.storage(), pixels),

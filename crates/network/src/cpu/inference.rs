@@ -13,8 +13,8 @@ use super::{
     shard::{Inputs, Shard, Shared},
 };
 use crate::{
-    Error, LOGITS, Outputs, Request, Result, Tensor,
-    plan::{Mode, Part, Plan, Purpose},
+    Outputs, Request, Result,
+    plan::{Part, Plan, Purpose},
 };
 
 /// More views at once share each late layer's weights, but push the early layers out of cache.
@@ -35,23 +35,9 @@ pub struct Compiled {
 impl CpuExecutor {
     pub(super) fn infer(&self, request: &Request) -> Result<Outputs> {
         let graph = &self.graph;
-        let find = |names: &[&str]| {
-            names
-                .iter()
-                .map(|name| graph.find(name))
-                .collect::<Result<_>>()
-        };
-        let supplied: Vec<_> = request.supplied.iter().map(|(name, _)| *name).collect();
-        let purpose = Purpose {
-            mode: Mode::Frozen,
-            supplied: find(&supplied)?,
-            values: find(request.values)?,
-            gradients: find(request.gradients)?,
-            fuse: self.settings.fuse,
-        };
-        let compiled = self.compiled(purpose)?;
+        let compiled = self.compiled(Purpose::of(graph, request, self.settings.fuse)?)?;
         let plan = &compiled.plan;
-        let count = self.count_views(request, plan)?;
+        let count = request.count_views(graph, plan)?;
         let together = (count / (2 * rayon::current_num_threads())).clamp(1, MOST_VIEWS);
         let shared = Shared {
             settings: self.settings,
@@ -88,19 +74,7 @@ impl CpuExecutor {
             Ok(result)
         });
         let results: Vec<_> = results.collect::<Result<_>>()?;
-
-        let mut tensors = wanted.iter().enumerate().map(|(index, &(slot, _))| {
-            let shape = plan.slots[slot].shape;
-            let pieces: Vec<&[f32]> = results.iter().map(|result| &*result[index]).collect();
-            Tensor {
-                shape: vec![count, shape.height, shape.width, shape.channels],
-                data: pieces.concat(),
-            }
-        });
-        Ok(Outputs {
-            values: tensors.by_ref().take(plan.values.len()).collect(),
-            gradients: tensors.collect(),
-        })
+        Ok(Outputs::join(plan, count, &results))
     }
 
     fn compiled(&self, purpose: Purpose) -> Result<Arc<Compiled>> {
@@ -118,31 +92,5 @@ impl CpuExecutor {
         kept.insert(0, compiled.clone());
         kept.truncate(KEPT_PLANS);
         Ok(compiled)
-    }
-
-    /// The number of views, on which everything that the plan reads must agree.
-    fn count_views(&self, request: &Request, plan: &Plan) -> Result<usize> {
-        let mut inputs = Vec::new();
-        if plan.reads_views() {
-            inputs.push(("the views", request.views.len(), self.graph.view_shape()));
-        }
-        for (name, data) in request.supplied {
-            inputs.push((name, data.len(), self.graph.shape_of(name)?));
-        }
-        if !plan.seeds.is_empty() {
-            let shape = self.graph.shape_of(LOGITS)?;
-            inputs.push(("the score weights", request.score_weights.len(), shape));
-        }
-        let count = inputs
-            .first()
-            .map_or(0, |(_, len, shape)| len / shape.elements());
-        for (name, len, shape) in inputs {
-            let each = shape.elements();
-            if len != count * each {
-                let message = format!("{name}: {len} values are not {count} views of {each}");
-                return Err(Error::Invalid(message));
-            }
-        }
-        Ok(count)
     }
 }

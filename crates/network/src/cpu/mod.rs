@@ -124,6 +124,20 @@ impl CpuExecutor {
         })
     }
 
+    pub fn weights(&self) -> Weights {
+        self.parameters
+            .export(&self.graph, |id| self.parameters.values(id))
+    }
+
+    pub fn optimizer_state(&self) -> OptimizerState {
+        let export =
+            |moment: &Vec<OwnedMatrix>| self.parameters.export(&self.graph, |id| moment[id].view());
+        OptimizerState {
+            steps: self.moments.steps,
+            moments: self.moments.matrices.iter().map(export).collect(),
+        }
+    }
+
     pub fn settings(&self) -> CpuSettings {
         self.settings
     }
@@ -214,9 +228,8 @@ impl Executor for CpuExecutor {
         Ok(outcome)
     }
 
-    fn weights(&self) -> Weights {
-        self.parameters
-            .export(&self.graph, |id| self.parameters.values(id))
+    fn read_weights(&self) -> Result<Weights> {
+        Ok(self.weights())
     }
 
     fn set_weights(&mut self, weights: &Weights) -> Result<()> {
@@ -225,13 +238,8 @@ impl Executor for CpuExecutor {
         Ok(())
     }
 
-    fn optimizer_state(&self) -> OptimizerState {
-        let export =
-            |moment: &Vec<OwnedMatrix>| self.parameters.export(&self.graph, |id| moment[id].view());
-        OptimizerState {
-            steps: self.moments.steps,
-            moments: self.moments.matrices.iter().map(export).collect(),
-        }
+    fn read_optimizer_state(&self) -> Result<OptimizerState> {
+        Ok(self.optimizer_state())
     }
 
     fn set_optimizer_state(&mut self, state: &OptimizerState) -> Result<()> {

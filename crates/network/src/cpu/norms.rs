@@ -41,23 +41,11 @@ impl Affines {
             let affine = slot.affine?;
             let mut rows = OwnedMatrix::zeros(Layout::new(Format::F32, ROWS, slot.shape.channels));
             for strip in 0..rows.view().layout().strips {
-                let row = |id| parameters.values(id).get(strip, 0);
-                let [scale, shift] = match affine {
-                    Affine::Bias(bias) => [[1.0; STRIP], row(bias)],
-                    Affine::ScaleThenShift(both) => both.map(row),
-                    Affine::Scaled { bias, scale } => {
-                        let (bias, scale) = (bias.map_or([0.0; STRIP], row), row(scale));
-                        [scale, lanes(|lane| bias[lane] * scale[lane])]
-                    }
-                    Affine::Constant(factor) => [[factor; STRIP], [0.0; STRIP]],
-                    Affine::Norm(norm) => {
-                        let moments = [row(norm.running_mean), row(norm.running_variance)];
-                        standardize(&mut rows, strip, (norm, parameters), moments);
-                        continue;
-                    }
-                };
-                rows.view_mut().set(strip, SCALE, scale);
-                rows.view_mut().set(strip, SHIFT, shift);
+                let value = |id, lane: usize| parameters.values(id).get(strip, 0)[lane];
+                let both: [_; STRIP] =
+                    array::from_fn(|lane| affine.constants(|id| value(id, lane)));
+                rows.view_mut().set(strip, SCALE, both.map(|it| it[0]));
+                rows.view_mut().set(strip, SHIFT, both.map(|it| it[1]));
             }
             Some(rows)
         });

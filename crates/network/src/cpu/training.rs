@@ -1,6 +1,5 @@
 //! A training step: shards run from one batch norm to the next, where they join their sums.
 
-use lithoscope_kernels::cross_entropy;
 use rayon::prelude::*;
 
 use super::{
@@ -12,8 +11,8 @@ use super::{
     shard::{Inputs, Shard, Shared, Worker},
 };
 use crate::{
-    Batch, Error, Graph, LOGITS, Result, StepOutcome,
-    plan::{Mode, Part, Plan, Purpose},
+    Batch, Error, Graph, Result, StepOutcome,
+    plan::{Part, Plan, Purpose},
 };
 
 pub struct Training {
@@ -27,14 +26,7 @@ pub struct Training {
 
 impl Training {
     pub fn new(graph: &Graph, settings: CpuSettings) -> Result<Self> {
-        let purpose = Purpose {
-            mode: Mode::Training,
-            supplied: Vec::new(),
-            values: Vec::new(),
-            gradients: Vec::new(),
-            fuse: settings.fuse,
-        };
-        let plan = Plan::compile(graph, &purpose)?;
+        let plan = Plan::compile(graph, &Purpose::training(settings.fuse))?;
         Ok(Self {
             settings,
             placement: Placement::new(&plan, settings, 1),
@@ -67,7 +59,7 @@ impl Training {
         parameters: &mut Parameters,
         batch: &Batch,
     ) -> Result<StepOutcome> {
-        check(graph, batch)?;
+        batch.check(graph)?;
         let count = batch.labels.len();
         self.prepare(graph, parameters, count)?;
         let (plan, stages) = (&self.plan, self.plan.stages.len());
@@ -187,46 +179,10 @@ fn share_out(views: usize) -> (usize, usize) {
 
 /// A shard's share of the mean loss. Each head's gradient starts the backward pass.
 fn score(worker: &mut Worker, batch: &Batch) -> StepOutcome {
-    let (labels, share) = (
-        &batch.labels[worker.views.clone()],
-        1.0 / batch.labels.len() as f32,
-    );
     let heads = worker.shared.plan.seeds.iter().map(|&(head, weight)| {
-        let (logits, classes) = (
-            worker.read(head, Part::Value),
-            worker.slot(head).shape.channels,
-        );
-        let (mut loss, mut gradient) = (0.0, vec![0.0; logits.len()]);
-        for ((logits, gradient), &label) in logits
-            .chunks(classes)
-            .zip(gradient.chunks_mut(classes))
-            .zip(labels)
-        {
-            let share = share * batch.class_weights.get(label).unwrap_or(&1.0);
-            loss += share * cross_entropy(logits, label, batch.label_smoothing, gradient);
-            gradient
-                .iter_mut()
-                .for_each(|value| *value *= share * weight);
-        }
-        (StepOutcome { loss, logits }, gradient)
+        batch.score(worker.views.clone(), worker.read(head, Part::Value), weight)
     });
     let (mut outcomes, gradients): (Vec<_>, Vec<_>) = heads.unzip();
     worker.seed(&gradients);
     outcomes.swap_remove(0)
-}
-
-fn check(graph: &Graph, batch: &Batch) -> Result<()> {
-    let (count, classes) = (batch.labels.len(), graph.shape_of(LOGITS)?.channels);
-    let fault = if count == 0 {
-        "a batch has no views"
-    } else if batch.views.len() != count * graph.view_shape().elements()
-        || batch.seeds.len() != count
-    {
-        "a batch needs one view and one seed for each label"
-    } else if batch.labels.iter().any(|&label| label >= classes) {
-        "a label is not one of the network's classes"
-    } else {
-        return Ok(());
-    };
-    Err(Error::Invalid(fault.to_owned()))
 }

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use lithoscope_kernels::{
-    Isa, Layout, MatrixMut, OwnedMatrix, Rule, Step, add_transposed_product, drain,
-};
+use lithoscope_kernels::{Isa, Layout, MatrixMut, OwnedMatrix, add_transposed_product, drain};
 use rayon::prelude::*;
 
 use super::{
@@ -12,7 +10,7 @@ use super::{
     parameters::{Parameters, strips_per_piece},
     shard::Shard,
 };
-use crate::{Graph, Optimizer, Update, graph::Role};
+use crate::{Graph, Update, graph::Role};
 
 /// What the optimiser remembers, in the parameters' layout.
 #[derive(Default)]
@@ -41,7 +39,7 @@ impl Moments {
         let count = update.optimizer.moments();
         self.matrices.resize_with(count, || parameters.zeros());
         self.steps += 1;
-        let step = step(update, self.steps);
+        let step = update.step(self.steps);
         let moments = by_parameter(&mut self.matrices);
         let shares = by_parameter(shards.iter_mut().map(|shard| &mut shard.gradients));
         (graph.parameters(), &mut parameters.0, shares, moments)
@@ -157,29 +155,4 @@ fn by_parameter<'a, T>(lists: impl IntoIterator<Item = &'a mut Vec<T>>) -> Vec<V
             .for_each(|(items, item)| items.push(item));
     }
     gathered
-}
-
-fn step(update: &Update, step: u32) -> Step {
-    let Update {
-        optimizer,
-        learning_rate,
-        weight_decay,
-        momentum,
-        alpha,
-    } = *update;
-    let rule = match optimizer {
-        Optimizer::Adam | Optimizer::AdamW => Rule::Adam { step },
-        Optimizer::Sgd => Rule::Sgd { momentum },
-        Optimizer::RmsProp => Rule::RmsProp { alpha },
-    };
-    let (penalty, decay) = match optimizer {
-        Optimizer::AdamW => (0.0, weight_decay),
-        _ => (weight_decay, 0.0),
-    };
-    Step {
-        rule,
-        learning_rate,
-        penalty,
-        decay,
-    }
 }

@@ -100,7 +100,7 @@ pub enum Operation {
     Temperature(f32),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Activation {
     Relu,
     Relu6,
@@ -110,7 +110,7 @@ pub enum Activation {
 }
 
 /// Functions of a value that is one vector a view.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum VectorFunction {
     /// Divides by its length, or by [`Self::LEAST_LENGTH`] if that is more.
     UnitLength,

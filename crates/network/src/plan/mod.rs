@@ -11,8 +11,11 @@ mod shortcut;
 pub use lifetimes::{Lifetime, Part};
 pub use shortcut::{Next, Shortcut};
 
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
 use crate::{
-    Graph, Result,
+    Graph, Request, Result,
     graph::{
         Activation, BatchNorm, NodeId, Normalization, ParameterId, Route, Shape, VectorFunction,
         Window,
@@ -126,6 +129,80 @@ pub enum Work {
     Vector(VectorFunction),
 }
 
+/// So many channels, each side's from a first one by a step.
+#[derive(Debug, Clone, Copy)]
+pub struct Channels {
+    pub count: usize,
+    pub from: (usize, usize),
+    pub to: (usize, usize),
+}
+
+impl Purpose {
+    pub fn training(fuse: bool) -> Self {
+        Self {
+            mode: Mode::Training,
+            supplied: Vec::new(),
+            values: Vec::new(),
+            gradients: Vec::new(),
+            fuse,
+        }
+    }
+
+    pub fn of(graph: &Graph, request: &Request, fuse: bool) -> Result<Self> {
+        let find = |names: &[&str]| {
+            names
+                .iter()
+                .map(|name| graph.find(name))
+                .collect::<Result<_>>()
+        };
+        Ok(Self {
+            mode: Mode::Frozen,
+            supplied: find(&Vec::from_iter(request.supplied.iter().map(|it| it.0)))?,
+            values: find(request.values)?,
+            gradients: find(request.gradients)?,
+            fuse,
+        })
+    }
+}
+
+impl Affine {
+    /// One channel's scale and shift, from its values of the parameters and the running statistics.
+    pub fn constants(self, value: impl Fn(ParameterId) -> f32) -> [f32; 2] {
+        match self {
+            Self::Bias(bias) => [1.0, value(bias)],
+            Self::ScaleThenShift(both) => both.map(value),
+            Self::Scaled { bias, scale } => [value(scale), bias.map_or(0.0, &value) * value(scale)],
+            Self::Constant(factor) => [factor, 0.0],
+            Self::Norm(norm) => {
+                let scale = value(norm.weight)
+                    * (value(norm.running_variance) + norm.epsilon).sqrt().recip();
+                [scale, value(norm.bias) - value(norm.running_mean) * scale]
+            }
+        }
+    }
+}
+
+impl Stage {
+    /// A mask's factors for one view, channel after channel without end.
+    pub fn mask(&self, seed: u64) -> impl Iterator<Item = f32> + use<> {
+        let Work::Mask { rate, per_channel } = self.work else {
+            unreachable!("it is no mask")
+        };
+        let mut random = Pcg64Mcg::seed_from_u64(seed ^ (self.node as u64).rotate_right(16));
+        let mut draw = move || {
+            if random.random::<f32>() < rate {
+                0.0
+            } else {
+                1.0 / (1.0 - rate)
+            }
+        };
+        let first = draw();
+        std::iter::successors(Some(first), move |_| {
+            Some(if per_channel { draw() } else { first })
+        })
+    }
+}
+
 impl Plan {
     pub fn compile(graph: &Graph, purpose: &Purpose) -> Result<Self> {
         lowering::lower(graph, purpose)
@@ -150,6 +227,26 @@ impl Plan {
         self.batch_norm(slot).is_some() || self.is_eager(slot) && self.slots[slot].pooled
     }
 
+    /// What a route takes from one of its inputs, and where it puts that.
+    pub fn channels(&self, id: SlotId, route: Route, index: usize) -> Channels {
+        let inputs = &self.stages[id].inputs;
+        let channels = |&slot: &SlotId| self.slots[slot].shape.channels;
+        let (count, from, to) = match route {
+            Route::Concat => (
+                channels(&inputs[index]),
+                0,
+                (inputs[..index].iter().map(channels).sum(), 1),
+            ),
+            Route::Interleave => (channels(&inputs[index]), 0, (index, inputs.len())),
+            Route::Slice(first) => (channels(&id), first, (0, 1)),
+        };
+        Channels {
+            count,
+            from: (from, 1),
+            to,
+        }
+    }
+
     pub fn reads_views(&self) -> bool {
         (self.stages.iter()).any(|stage| matches!(stage.work, Work::Stem(..)))
     }
@@ -168,6 +265,11 @@ impl Work {
 }
 
 impl Slot {
+    /// Whether it is stored in f32 at any precision.
+    pub fn is_exact(&self) -> bool {
+        self.wanted || self.standardized || self.shape.pixels() == 1
+    }
+
     pub fn is_plain(&self) -> bool {
         self.affine.is_none() && self.activation.is_none() && self.gate.is_none()
     }

@@ -2,7 +2,7 @@
 
 use std::f32::consts::TAU;
 
-use rand::Rng;
+use rand::RngExt;
 
 use super::mineral::{Colour, Crystal, Mineral, Optics, Spot};
 use super::{HEIGHT, Rock, WIDTH};
@@ -30,7 +30,7 @@ impl Grain {
         centre: (f32, f32),
         radius: f32,
         rock: &Rock,
-        random: &mut impl Rng,
+        random: &mut impl RngExt,
     ) -> Self {
         let (stretch, angularity, scatter) = match mineral {
             Mineral::Biotite => (1.3..1.6, 1.0, 0.5),

@@ -3,7 +3,7 @@
 use std::f32::consts::PI;
 use std::sync::LazyLock;
 
-use rand::Rng;
+use rand::RngExt;
 
 /// Red, green and blue, from 0 to 1.
 pub(super) type Colour = [f32; 3];
@@ -51,7 +51,7 @@ pub(super) struct Crystal {
 }
 
 impl Crystal {
-    pub fn new(angle: f32, random: &mut impl Rng) -> Self {
+    pub fn new(angle: f32, random: &mut impl RngExt) -> Self {
         Self {
             angle,
             cut: random.random_range(0.45..1.0),

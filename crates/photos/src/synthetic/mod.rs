@@ -14,7 +14,7 @@ use std::{fs, io};
 use image::codecs::jpeg::JpegEncoder;
 use image::{GrayImage, RgbImage};
 use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 
@@ -152,7 +152,7 @@ struct Rock {
 }
 
 impl Rock {
-    fn new(random: &mut impl Rng) -> Self {
+    fn new(random: &mut impl RngExt) -> Self {
         let (exposure, warmth) = (
             random.random_range(0.9..1.05),
             random.random_range(-0.03..0.06),
@@ -171,7 +171,7 @@ impl Rock {
     }
 
     /// The framework, with the telltale grains last so that nothing covers them.
-    fn grains(&self, telltale: Mineral, random: &mut impl Rng) -> Vec<Grain> {
+    fn grains(&self, telltale: Mineral, random: &mut impl RngExt) -> Vec<Grain> {
         const HOSTS: [(Mineral, u32); 6] = [
             (Mineral::Quartz, 62),
             (Mineral::Plagioclase, 15),
@@ -210,7 +210,7 @@ impl Rock {
 }
 
 /// Calcite crystals that overlap enough to fill the field.
-fn cement(random: &mut impl Rng) -> Vec<Grain> {
+fn cement(random: &mut impl RngExt) -> Vec<Grain> {
     const PITCH: u32 = 48;
     let rock = Rock {
         angularity: 1.0,
@@ -233,7 +233,7 @@ fn cement(random: &mut impl Rng) -> Vec<Grain> {
 }
 
 /// The lamp's tint, darker corners and the sensor's noise.
-fn photograph(canvas: &[Colour], lamp: Colour, random: &mut impl Rng) -> RgbImage {
+fn photograph(canvas: &[Colour], lamp: Colour, random: &mut impl RngExt) -> RgbImage {
     RgbImage::from_fn(WIDTH, HEIGHT, |x, y| {
         let (across, down) = (
             x as f32 / WIDTH as f32 - 0.5,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use image::{DynamicImage, ImageBuffer, ImageFormat, Rgb, RgbImage, Rgba, RgbaImage};
 use lithoscope_photos::{DecodeError, Format, Photo, PhotoCache};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use tiff::encoder::{TiffEncoder, colortype};
 use tiff::tags::Tag;

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use image::{ImageFormat, Rgb, RgbImage};
 use lithoscope_photos::{Collection, CollectionSettings, Entry, Error, Photo, PhotoCache};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use tempfile::TempDir;
 

@@ -1,6 +1,6 @@
 use image::{Rgb, RgbImage, imageops};
 use lithoscope_photos::{Flaw, Region, Tile, Tiling, ViewSettings};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 use crate::support::{photo, rock};

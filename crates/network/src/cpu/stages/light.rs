@@ -2,9 +2,7 @@
 
 use std::array;
 
-use lithoscope_kernels::{Apply, Format, STRIP};
-use rand::{Rng, SeedableRng};
-use rand_pcg::Pcg64Mcg;
+use lithoscope_kernels::{Apply, Format};
 
 use crate::{
     cpu::{access::fill, shard::Worker},
@@ -51,20 +49,11 @@ impl Worker<'_> {
         }
     }
 
-    pub(super) fn mask(&self, id: SlotId, rate: f32, per_channel: bool) {
-        let node = self.shared.plan.stages[id].node as u64;
+    pub(super) fn mask(&self, id: SlotId) {
         let seeds = self.shared.inputs.seeds[self.views.clone()].iter();
-        let mut randoms: Vec<_> = seeds
-            .map(|seed| Pcg64Mcg::seed_from_u64(seed ^ node.rotate_right(16)))
-            .collect();
-        let draw = |random: &mut Pcg64Mcg| match random.random::<f32>() < rate {
-            true => 0.0,
-            false => 1.0 / (1.0 - rate),
-        };
-        let mask = self.per_view(id, &mut self.scratch(), |_, view| match per_channel {
-            true => array::from_fn(|_| draw(&mut randoms[view])),
-            // Every strip repeats the view's first draw.
-            false => [draw(&mut randoms[view].clone()); STRIP],
+        let mut factors = Vec::from_iter(seeds.map(|&seed| self.shared.plan.stages[id].mask(seed)));
+        let mask = self.per_view(id, &mut self.scratch(), |_, view| {
+            array::from_fn(|_| factors[view].next().unwrap_or_default())
         });
         self.store(id, &self.whole(id), mask);
     }

@@ -55,7 +55,7 @@ impl Worker<'_> {
             Work::GlobalPool => self.global_pool(id, inputs[0]),
             Work::Route(route) => self.route(id, route, inputs),
             Work::Sum => self.sum(id, inputs),
-            Work::Mask { rate, per_channel } => self.mask(id, rate, per_channel),
+            Work::Mask { .. } => self.mask(id),
             Work::Tokens(learned) => self.tokens([inputs[0], id], learned),
             Work::TakeTokens(first) => self.take_tokens([inputs[0], id], first),
             Work::Standardize(epsilon) => self.standardize([inputs[0], id], epsilon),

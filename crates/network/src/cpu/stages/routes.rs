@@ -8,7 +8,7 @@ use crate::{
         shard::Worker,
     },
     graph::Route,
-    plan::SlotId,
+    plan::{Channels, SlotId},
 };
 
 /// The lanes that one strip takes from another.
@@ -76,19 +76,8 @@ impl<'a> Worker<'a> {
         route: Route,
         index: usize,
     ) -> impl Iterator<Item = [usize; 2]> + use<> {
-        let inputs = &self.shared.plan.stages[id].inputs;
-        let channels = |&slot: &SlotId| self.slot(slot).shape.channels;
-        let (count, from, to, step) = match route {
-            Route::Concat => (
-                channels(&inputs[index]),
-                0,
-                inputs[..index].iter().map(channels).sum(),
-                1,
-            ),
-            Route::Interleave => (channels(&inputs[index]), 0, index, inputs.len()),
-            Route::Slice(first) => (channels(&id), first, 0, 1),
-        };
-        (0..count).map(move |channel| [from + channel, to + step * channel])
+        let Channels { count, from, to } = self.shared.plan.channels(id, route, index);
+        (0..count).map(move |channel| [from.0 + from.1 * channel, to.0 + to.1 * channel])
     }
 
     fn add_moves(&self, source: Matrix, moves: &[Move], target: MatrixMut) {
