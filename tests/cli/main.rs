@@ -3,11 +3,14 @@
 mod audit;
 mod corrections;
 mod demo;
+mod device;
 mod evaluate;
 mod explain;
 mod frozen;
 mod log;
 mod map;
+mod mishaps;
+mod names;
 mod portable;
 mod predict;
 mod recipes;

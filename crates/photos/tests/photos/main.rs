@@ -4,6 +4,7 @@ mod audit;
 mod copies;
 mod decoding;
 mod layouts;
+mod properties;
 mod specimens;
 mod splits;
 mod support;
