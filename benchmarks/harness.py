@@ -65,7 +65,11 @@ def read_table(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
+def print_row(cells: Sequence[object]) -> None:
+    print("|", " | ".join(str(cell) for cell in cells), "|", flush=True)
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     for row in [header, ["---"] * len(header), *rows]:
-        print("|", " | ".join(str(cell) for cell in row), "|")
+        print_row(row)
     print(flush=True)

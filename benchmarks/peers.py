@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -66,20 +67,37 @@ def onnx_runtime(options: argparse.Namespace) -> Step:
     return lambda: session.run(None, {"views": views})
 
 
-def open_vino(options: argparse.Namespace) -> Step:
+def import_open_vino() -> Any:
     # Without this package, OpenVINO reports no usage.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     import openvino
 
-    core, views = openvino.Core(), random_views(options.batch)
+    return openvino
+
+
+def open_vino(options: argparse.Namespace) -> Step:
+    """With `--streams`, each thread takes one view at a time through the whole network."""
+    openvino, views = import_open_vino(), random_views(options.batch)
+    core, pieces = openvino.Core(), np.split(views, options.batch if options.streams else 1)
     model = core.read_model(options.onnx)
-    model.reshape(list(views.shape))
+    model.reshape(list(pieces[0].shape))
     settings = {
         "INFERENCE_NUM_THREADS": options.threads,
         "INFERENCE_PRECISION_HINT": "bf16" if options.bf16 else "f32",
+        "NUM_STREAMS": options.threads if options.streams else 1,
     }
-    request = core.compile_model(model, "CPU", settings).create_infer_request()
-    return lambda: request.infer([views], share_inputs=True)
+    compiled = core.compile_model(model, "CPU", settings)
+    if not options.streams:
+        request = compiled.create_infer_request()
+        return lambda: request.infer([views], share_inputs=True)
+    queue = openvino.AsyncInferQueue(compiled, 2 * options.threads)
+
+    def step() -> None:
+        for piece in pieces:
+            queue.start_async([piece], share_inputs=True)
+        queue.wait_all()
+
+    return step
 
 
 def time_steps(step: Step, seconds: float) -> list[float]:
@@ -99,6 +117,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--batch", type=int, default=32)
     parser.add_argument("--bf16", action="store_true")
+    parser.add_argument("--streams", action="store_true")
     parser.add_argument("--compile", action="store_true")
     parser.add_argument("--onnx", type=Path)
     options = parser.parse_args()

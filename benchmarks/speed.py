@@ -68,11 +68,10 @@ def inference(options: argparse.Namespace, folder: Path) -> None:
     peers = {"ONNX Runtime": ["onnxruntime"], "OpenVINO bf16": ["openvino", "--bf16"]}
     best = {}
     for name, words in peers.items():
-        speeds = [
-            peer(options, [*words, "--onnx", onnx, "--batch", batch], {}).json()
-            for batch in [32, 4, 1]
-        ]
-        best[f"{name}, batch 32"], best[f"{name}, best batch"] = speeds[0], max(speeds)
+        ways: list[list[object]] = [["--batch", batch] for batch in [32, 4, 1]]
+        ways += [["--streams"]] * ("openvino" in words)
+        speeds = [peer(options, [*words, "--onnx", onnx, *way], {}).json() for way in ways]
+        best[f"{name}, batch 32"], best[f"{name}, at its best"] = speeds[0], max(speeds)
     rows = [[name, f"{speed:.0f}", *[""] * len(best)] for name, speed in best.items()]
     for tiles in [0, "quarters"]:
         train(options, ["-o", folder / f"model-{tiles}", "--tiles", tiles, "--epochs", 1], {})
