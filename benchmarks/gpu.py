@@ -64,15 +64,14 @@ def peer_score_cam() -> float:
     """One view's masked passes, which pytorch-grad-cam repeats for each class."""
     model, view = network("efficientnet-b0").eval(), torch.randn(1, 3, SIZE, SIZE, device="cuda")
 
-    @torch.inference_mode()
-    @torch.autocast("cuda", torch.bfloat16)
     def passes() -> None:
         masks = nn.functional.interpolate(model.features(view), SIZE, mode="bilinear")[0, :, None]
         low, high = masks.amin((2, 3), keepdim=True), masks.amax((2, 3), keepdim=True)
         for some in ((masks - low) / (high - low + 1e-8)).split(256):
             model((view * some).contiguous(memory_format=torch.channels_last))
 
-    return seconds(passes, 2)
+    with torch.inference_mode(), torch.autocast("cuda", torch.bfloat16):
+        return seconds(passes, 2)
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ def views(file: Path, *, quarters: bool = False) -> Any:
     width, height = photo.width / 2, photo.height / 2
     boxes = [(x, y, x + width, y + height) for y in (0, height) for x in (0, width)] * quarters
     resized = [photo.resize((SIZE, SIZE), Image.Resampling.BILINEAR, it) for it in [None, *boxes]]
-    return np.stack(resized)
+    return np.stack([np.asarray(view) for view in resized])
 
 
 def predict(model: str, files: list[Path], threads: int) -> Work:

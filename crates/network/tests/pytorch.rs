@@ -352,8 +352,8 @@ fn transformers_features_match() {
     check_features(false);
 }
 
-#[cfg(feature = "download-tests")]
 #[test]
+#[ignore = "it downloads weights"]
 fn timms_checkpoints_of_transformers_match() {
     check_features(true);
 }
@@ -373,8 +373,8 @@ fn ten_training_steps_match() {
     Case::untrained().check_trainings();
 }
 
-#[cfg(feature = "download-tests")]
 #[test]
+#[ignore = "it downloads weights"]
 fn timms_checkpoint_matches() {
     let hub = Hub::from_environment();
     let checkpoint = hub

@@ -133,7 +133,7 @@ fn delimited(text: &str) -> Sheet {
             rows.len(),
         )
     };
-    let separator = [b'|', b',', b';', b'\t']
+    let separator = (*b"|,;\t")
         .into_iter()
         .max_by_key(merit)
         .unwrap_or(b',');
