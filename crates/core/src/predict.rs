@@ -4,10 +4,9 @@ use std::path::Path;
 
 use lithoscope_network::{EMBEDDING, Executor, LOGITS, Request};
 use lithoscope_photos::{Photo, PhotoCache, Unreadable, View, ViewSettings};
-use rayon::prelude::*;
 
 use crate::metrics::mean_probabilities;
-use crate::{Error, Model, Result, references};
+use crate::{Error, Model, Result, in_groups, references};
 
 /// The response to a photo, or why there is none.
 pub type Prediction = std::result::Result<Response, Unreadable>;
@@ -71,12 +70,9 @@ impl Model {
         files: &'a [impl AsRef<Path> + Sync],
         cache: &'a PhotoCache,
     ) -> impl Iterator<Item = Result<Prediction>> {
-        let groups = files.chunks(photos_at_once(self.card().views));
-        groups.flat_map(move |files| {
-            // One task a photo, from file to answer: their costs differ a hundredfold.
-            let files = files.par_iter().with_max_len(1);
-            let predictions = files.map(|file| self.predict_one(file.as_ref(), cache));
-            predictions.collect::<Vec<_>>()
+        let per_thread = photos_per_thread(self.card().views);
+        in_groups(files, per_thread, |file| {
+            self.predict_one(file.as_ref(), cache)
         })
     }
 
@@ -119,9 +115,12 @@ impl Model {
 
 /// Enough photos to keep every thread busy, and fewer where views are large.
 pub(crate) fn photos_at_once(views: ViewSettings) -> usize {
-    const PIXELS_PER_THREAD: usize = 32 * 224 * 224;
-    let per_thread = PIXELS_PER_THREAD / (views.size as usize).pow(2);
-    per_thread.clamp(1, 32) * rayon::current_num_threads()
+    photos_per_thread(views) * rayon::current_num_threads()
+}
+
+pub(crate) fn photos_per_thread(views: ViewSettings) -> usize {
+    const PIXELS: usize = 32 * 224 * 224;
+    (PIXELS / (views.size as usize).pow(2)).clamp(1, 32)
 }
 
 /// Each photo's answer, from its views.

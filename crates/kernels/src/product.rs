@@ -14,39 +14,21 @@ use crate::{
 ///
 /// Either both are f32, or `left` is bf16 and `right` is paired.
 pub fn product(isa: Isa, left: Matrix, right: Matrix, target: MatrixMut) {
-    let accumulate = false;
-    multiply(
-        isa,
-        Operands {
-            left,
-            right,
-            target,
-            accumulate,
-        },
-    );
+    multiply::<false>(isa, left, right, target);
 }
 
 /// `target += left · right`, with operands as for [`product`].
 pub fn add_product(isa: Isa, left: Matrix, right: Matrix, target: MatrixMut) {
-    let accumulate = true;
-    multiply(
-        isa,
-        Operands {
-            left,
-            right,
-            target,
-            accumulate,
-        },
-    );
+    multiply::<true>(isa, left, right, target);
 }
 
-fn multiply(isa: Isa, operands: Operands) {
-    let Operands {
+fn multiply<const ACCUMULATE: bool>(isa: Isa, left: Matrix, right: Matrix, target: MatrixMut) {
+    let operands = Operands {
         left,
         right,
         target,
-        ..
-    } = operands;
+        accumulate: ACCUMULATE,
+    };
     let (rows, depth) = (left.layout().rows, right.layout().rows);
     let paired = is_paired(isa, right);
     let format = if paired { Format::Bf16 } else { Format::F32 };

@@ -161,15 +161,6 @@ impl ViewSettings {
         }
     }
 
-    /// The regions from each of which an epoch draws one augmented view.
-    pub fn training_regions(&self, photo: &Photo) -> Vec<Region> {
-        match self.tiles {
-            // Random crops of the whole photo cover the quarters too.
-            Tiling::Whole | Tiling::Quarters => vec![Region::WHOLE],
-            Tiling::Adaptive(_) => self.regions(photo),
-        }
-    }
-
     /// The regions that become views, then examples of those that were rejected.
     pub fn tiles(&self, photo: &Photo) -> Vec<Tile> {
         let fixed = |region| Tile {
@@ -194,7 +185,7 @@ impl ViewSettings {
         }
     }
 
-    fn regions(&self, photo: &Photo) -> Vec<Region> {
+    pub fn regions(&self, photo: &Photo) -> Vec<Region> {
         self.tiles(photo)
             .iter()
             .filter(|tile| tile.kept)

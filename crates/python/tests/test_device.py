@@ -23,7 +23,8 @@ def test_a_model_from_the_gpu_answers_and_explains_alike_on_both_devices(photos,
 
 
 def test_a_missing_driver_is_named(model, photos, command, monkeypatch):
-    monkeypatch.setenv("VK_DRIVER_FILES", "none")
+    for drivers in ["VK_DRIVER_FILES", "__EGL_VENDOR_LIBRARY_FILENAMES"]:
+        monkeypatch.setenv(drivers, "none")
     refused = command("predict", model.path, photos, "--device", "gpu")
     assert refused.returncode == 1
     assert "found no GPU" in refused.stderr

@@ -62,6 +62,8 @@ def test_other_threads_run_during_a_training_and_ctrl_c_ends_it(photos, briefly,
         time.sleep(1)
         os.kill(os.getpid(), signal.SIGINT)
 
+    # A shell starts background jobs with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         lithoscope.train(photos, tmp_path, **briefly | {"epochs": 100_000})

@@ -12,7 +12,7 @@ use super::{FeatureCache, Frozen};
 use crate::model::TYPICAL;
 use crate::predict::pixels;
 use crate::train::{Observer, Progress, Training, report, start};
-use crate::{Error, Result};
+use crate::{Error, Result, in_groups};
 
 /// Between two reports of progress, each of which can cancel.
 const PHOTOS_PER_THREAD: usize = 8;
@@ -41,20 +41,16 @@ impl<'a> Frozen<'a> {
             .device
             .executor(graph, &weights, training.precision)?;
         let mut unsaved = None;
+        let compute = |&index: &usize| compute(&training, &*executor, &entries[index]);
+        let computed = in_groups(&missing, PHOTOS_PER_THREAD, compute);
+        for ((&index, values), done) in missing.iter().zip(computed).zip(1..) {
+            features[index] = values?;
+            let key = extractor.key(&entries[index].fingerprint);
+            unsaved = cache.write(key, &features[index]).err().or(unsaved);
+            let total = missing.len();
+            report(observer, Progress::Photos { done, total })?;
+        }
         if !missing.is_empty() {
-            let mut done = 0;
-            for group in missing.chunks(PHOTOS_PER_THREAD * rayon::current_num_threads()) {
-                let total = missing.len();
-                report(observer, Progress::Photos { done, total })?;
-                let compute = |&index: &usize| compute(&training, &*executor, &entries[index]);
-                let computed = Vec::from_par_iter(group.par_iter().with_max_len(1).map(compute));
-                for (&index, values) in group.iter().zip(computed) {
-                    features[index] = values?;
-                    let key = extractor.key(&entries[index].fingerprint);
-                    unsaved = cache.write(key, &features[index]).err().or(unsaved);
-                }
-                done += group.len();
-            }
             cache.prune();
         }
         let typical = typical(&training, &*executor, &card.heatmap_layer)?;

@@ -4,10 +4,10 @@ mod beds;
 mod regions;
 
 use lithoscope_photos::{Blank, Block, Photo, Scan, Windows, blanks};
-use rayon::prelude::*;
 
+use crate::in_groups;
 use crate::metrics::likeliest;
-use crate::predict::photos_at_once;
+use crate::predict::photos_per_thread;
 use crate::train::{Observer, Progress, report};
 use crate::{Model, Response, Result};
 pub use beds::{Bed, Slice, beds};
@@ -109,23 +109,20 @@ impl Model {
         for block in scan.blocks(windows, settings.photo_side()) {
             let block = block?;
             see(&block);
-            for group in block.windows.chunks(photos_at_once(settings)) {
-                report(observer, Progress::Photos { done, total })?;
-                let look =
-                    |&at: &usize| self.look(&block.photo(at, settings.photo_side()), windows);
-                let looks = Vec::from_par_iter(group.par_iter().with_max_len(1).map(look));
-                for (&window, look) in group.iter().zip(looks) {
-                    let (blanks, response) = look?;
-                    let rock = blanks.iter().filter(|blank| blank.is_none()).count();
-                    for (cell, blank) in windows.cells_under(window).zip(blanks) {
-                        votes[cell].blank.get_or_insert(blank);
-                        response
-                            .iter()
-                            .for_each(|it| votes[cell].add(it, rock as f32));
-                    }
-                    views += response.map_or(0, |it| it.logits.len() / it.probabilities.len());
+            let look = |&at: &usize| self.look(&block.photo(at, settings.photo_side()), windows);
+            let looks = in_groups(&block.windows, photos_per_thread(settings), look);
+            for (&window, look) in block.windows.iter().zip(looks) {
+                let (blanks, response) = look?;
+                let rock = blanks.iter().filter(|blank| blank.is_none()).count();
+                for (cell, blank) in windows.cells_under(window).zip(blanks) {
+                    votes[cell].blank.get_or_insert(blank);
+                    response
+                        .iter()
+                        .for_each(|it| votes[cell].add(it, rock as f32));
                 }
-                done += group.len();
+                views += response.map_or(0, |it| it.logits.len() / it.probabilities.len());
+                done += 1;
+                report(observer, Progress::Photos { done, total })?;
             }
         }
         Ok(ClassMap {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use lithoscope_network::Batch;
-use lithoscope_photos::{Entry, PhotoCache, Region};
+use lithoscope_photos::{Entry, PhotoCache, Region, Tiling};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
@@ -41,7 +41,11 @@ pub(super) struct Batches<'a> {
 impl<'a> Batches<'a> {
     pub fn new(recipe: &'a Recipe, entries: &[&'a Entry], cache: &'a PhotoCache) -> Result<Self> {
         let sources_of = |&entry: &&'a Entry| {
-            let regions = recipe.views().training_regions(&*cache.get(&entry.file)?);
+            let regions = match recipe.tiles {
+                // Random crops of the whole photo cover the quarters too.
+                Tiling::Whole | Tiling::Quarters => vec![Region::WHOLE],
+                Tiling::Adaptive(_) => recipe.views().regions(&*cache.get(&entry.file)?),
+            };
             Ok(regions
                 .into_iter()
                 .map(|region| Source { entry, region })

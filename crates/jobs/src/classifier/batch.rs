@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use lithoscope_core::Response;
 use lithoscope_core::explain::{Faithfulness, Heatmap};
+use lithoscope_core::{Response, in_groups};
 use lithoscope_photos::Photo;
 use lithoscope_report::picture;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{Classifier, PICTURE_SIDE, Question};
@@ -46,7 +45,7 @@ impl Input<'_> {
 impl Classifier {
     /// A photo that cannot be read stops only itself.
     pub fn predict(&self, inputs: &[Input], observer: Observer) -> Result<Vec<Prediction>> {
-        in_groups(
+        for_each(
             inputs,
             (Stage::Predicting, PHOTOS_PER_THREAD),
             observer,
@@ -64,7 +63,7 @@ impl Classifier {
 
     /// Each of unit length.
     pub fn embed(&self, inputs: &[Input], observer: Observer) -> Result<Vec<Vec<f32>>> {
-        in_groups(
+        for_each(
             inputs,
             (Stage::Describing, PHOTOS_PER_THREAD),
             observer,
@@ -82,7 +81,7 @@ impl Classifier {
         is_scored: bool,
         observer: Observer,
     ) -> Result<Vec<Drawing>> {
-        in_groups(inputs, (Stage::Explaining, 1), observer, |input| {
+        for_each(inputs, (Stage::Explaining, 1), observer, |input| {
             let photo = self.read(input)?;
             let (evidence, explanation) = self.explain(&photo, question)?;
             let canvas = photo.thumbnail(PICTURE_SIDE);
@@ -112,22 +111,16 @@ impl Classifier {
     }
 }
 
-fn in_groups<T: Send>(
+fn for_each<T: Send>(
     inputs: &[Input],
     (stage, per_thread): (Stage, usize),
     observer: Observer,
     work: impl Fn(&Input) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let mut results = Vec::new();
-    for group in inputs.chunks(per_thread * rayon::current_num_threads()) {
-        observer.progress(stage, results.len(), inputs.len())?;
-        results.extend(
-            group
-                .par_iter()
-                .with_max_len(1)
-                .map(&work)
-                .collect::<Result<Vec<_>>>()?,
-        );
-    }
-    Ok(results)
+    observer.progress(stage, 0, inputs.len())?;
+    let told = |(result, done)| observer.progress(stage, done, inputs.len()).and(result);
+    in_groups(inputs, per_thread, work)
+        .zip(1..)
+        .map(told)
+        .collect()
 }

@@ -10,11 +10,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use indexmap::IndexSet;
 use lithoscope_core::explain::{Explainer, Faithfulness, Method};
-use lithoscope_core::{Device, Precision};
+use lithoscope_core::{Device, Precision, in_groups};
 use lithoscope_photos::{Region, find_photos};
 use lithoscope_report::explanations::{FOLDER, PAGE, Page, Subject, TABLE, Tally, page_path};
 use lithoscope_report::table::{Cell, TableWriter};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::run_folder::open_model;
@@ -141,7 +140,7 @@ pub fn explain(
     let stems = file_names::distinct(found.files.iter().map(stem));
     let files: Vec<_> = found.files.iter().zip(&stems).collect();
     let done = AtomicUsize::new(0);
-    let paint = |(file, stem): &(&PathBuf, &String)| {
+    let paint = |(file, stem): &(&PathBuf, &String)| -> Result<_> {
         let painted = painter.open_and_paint(file, stem)?;
         let done = done.fetch_add(1, Ordering::Relaxed) + 1;
         observer.progress(Stage::Explaining, done, files.len())?;
@@ -168,19 +167,16 @@ pub fn explain(
     for (files, number) in files.chunks(per_page).zip(1..) {
         let (mut panels, earlier) = (Vec::new(), unreadable.len());
         // In groups, because a thread that waits inside the network may start another photo.
-        for group in files.chunks(4 * rayon::current_num_threads()) {
-            let group = group.par_iter().with_max_len(1).map(paint);
-            for outcome in group.collect::<Result<Vec<_>>>()? {
-                match outcome {
-                    Ok((photo, panel)) => {
-                        record(&photo, number, &mut table, &mut tallies)?;
-                        receive(photo);
-                        panels.push(panel);
-                    }
-                    Err(problem) => {
-                        observer.warn(&problem);
-                        unreadable.push(problem.to_string());
-                    }
+        for outcome in in_groups(files, 4, paint) {
+            match outcome? {
+                Ok((photo, panel)) => {
+                    record(&photo, number, &mut table, &mut tallies)?;
+                    receive(photo);
+                    panels.push(panel);
+                }
+                Err(problem) => {
+                    observer.warn(&problem);
+                    unreadable.push(problem.to_string());
                 }
             }
         }

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use lithoscope_core::Model;
 use lithoscope_core::explain::{Distraction, Explainer, Ground, Sighting, distractions};
 use lithoscope_core::metrics::Answer;
+use lithoscope_core::{Model, in_groups};
 use lithoscope_photos::{PhotoCache, Tiling};
 use lithoscope_report::distraction::{Warning, sentence};
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::Result;
@@ -61,10 +60,7 @@ impl Watch {
             let photo = cache.get(files[index])?;
             Ok(explainer.sight(&photo, answers[index].predicted())?)
         };
-        for group in chosen.chunks(8 * rayon::current_num_threads()) {
-            let sightings = group.par_iter().with_max_len(1).map(sight);
-            (self.sightings).extend(sightings.collect::<Result<Vec<_>>>()?);
-        }
+        (self.sightings).extend(in_groups(&chosen, 8, sight).collect::<Result<Vec<_>>>()?);
         (self.files).extend(chosen.iter().map(|&index| files[index].to_owned()));
         Ok(())
     }

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use lithoscope_core::Model;
 use lithoscope_core::explain::{Explainer, Method};
 use lithoscope_core::metrics::Answer;
+use lithoscope_core::{Model, in_groups};
 use lithoscope_photos::PhotoCache;
 use lithoscope_report::assessment::Example;
 
@@ -48,7 +48,7 @@ pub(super) fn draw(
             photo: picture,
         })
     };
-    telling(answers).into_iter().map(illustrate).collect()
+    in_groups(&telling(answers), 2, |&index| illustrate(index)).collect()
 }
 
 /// Chooses again among the examples of several folds.

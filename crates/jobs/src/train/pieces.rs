@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::Path;
 
+use lithoscope_core::in_groups;
 use lithoscope_photos::Photo;
 use lithoscope_photos::drill::{Intervals, Tray};
 use lithoscope_report::picture;
 use lithoscope_report::table::{Cell, TableWriter};
 use lithoscope_report::words::{counted, some_of};
-use rayon::prelude::*;
 
 use crate::file_names::distinct;
 use crate::{Error, Observer, Result, Stage, output};
@@ -39,23 +39,17 @@ pub(super) fn cut(log: &Intervals, folder: &Path, side: u32, observer: Observer)
             .map(|tray| format!("{} {}", tray.hole, tray.span)),
     );
     let named = Vec::from_iter(trays.iter().zip(names));
-    let (mut done, mut pieces, mut unused) = (0, 0, Vec::new());
-    for group in named.chunks(rayon::current_num_threads()) {
-        observer.progress(Stage::Cutting, done, trays.len())?;
-        let save = |(tray, name): &(&Tray, String)| save(log, tray, (folder, name), side, observer);
-        for ((_, name), saved) in group
-            .iter()
-            .zip(Vec::from_par_iter(group.par_iter().map(save)))
-        {
-            let saved = saved?;
-            pieces += saved.len();
-            unused.extend(saved.is_empty().then_some(name));
-            for it in saved {
-                let names = [&it.file, it.label, name].map(Cell::Text);
-                table.row(names.into_iter().chain([Cell::Exact(it.microns)]))?;
-            }
+    let (mut pieces, mut unused) = (0, Vec::new());
+    let save = |(tray, name): &(&Tray, String)| save(log, tray, (folder, name), side, observer);
+    for (((_, name), saved), done) in named.iter().zip(in_groups(&named, 1, save)).zip(1..) {
+        let saved = saved?;
+        pieces += saved.len();
+        unused.extend(saved.is_empty().then_some(name));
+        for it in saved {
+            let names = [&it.file, it.label, name].map(Cell::Text);
+            table.row(names.into_iter().chain([Cell::Exact(it.microns)]))?;
         }
-        done += group.len();
+        observer.progress(Stage::Cutting, done, trays.len())?;
     }
     if pieces == 0 {
         return Err(lithoscope_photos::Error::Depths(format!(

@@ -133,10 +133,7 @@ fn delimited(text: &str) -> Sheet {
             rows.len(),
         )
     };
-    let separator = (*b"|,;\t")
-        .into_iter()
-        .max_by_key(merit)
-        .unwrap_or(b',');
+    let separator = (*b"|,;\t").into_iter().max_by_key(merit).unwrap_or(b',');
     Sheet {
         name: String::new(),
         rows: split(separator).collect(),
