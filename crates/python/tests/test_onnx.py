@@ -23,6 +23,7 @@ def shake(file):
     with safe_open(file, "np") as opened:
         card = json.loads(opened.metadata()["lithoscope"])
     tensors, chance = load_file(file), np.random.default_rng(0)
+    del tensors["checksum"]
     for name, tensor in tensors.items():
         if name.endswith("running_var") and not name.startswith("head."):
             tensor[:] = chance.uniform(0.8, 1.2, tensor.shape)

@@ -7,11 +7,11 @@ use std::sync::{Mutex, PoisonError};
 
 use image::{Rgb, RgbImage};
 use rayon::prelude::*;
-use tiff::decoder::{ChunkType, Decoder, DecodingResult, Limits, TiffCodingUnit};
+use tiff::decoder::{ChunkType, Decoder, DecodingResult};
 use tiff::tags::Tag;
 
 use super::raster::white_by_range;
-use super::tiff::{Coding, PALETTE};
+use super::tiff::{Coding, PALETTE, read_chunk};
 use super::{DecodeError, check_size, microns};
 use crate::windows::copy;
 use crate::{Area, Microns};
@@ -157,15 +157,8 @@ impl Level {
         reader: &mut Reader,
         index: u32,
     ) -> Result<Option<(DecodingResult, usize)>, DecodeError> {
-        if self.chunk_bytes.get(index as usize) == Some(&0) {
-            return Ok(None);
-        }
-        let layout = reader.image_coding_unit_layout(TiffCodingUnit(index))?;
-        let mut stored = DecodingResult::U8(Vec::new());
-        stored.resize_to(&layout, &Limits::default())?;
-        let mut buffer = stored.as_buffer(0);
-        reader.read_coding_unit_bytes(TiffCodingUnit(index), buffer.as_bytes_mut())?;
-        Ok(Some((stored, layout.planes)))
+        let is_stored = self.chunk_bytes.get(index as usize) != Some(&0);
+        is_stored.then(|| read_chunk(reader, index)).transpose()
     }
 
     fn white(&self, reader: &mut Reader) -> Result<u16, DecodeError> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{Cursor, Read, Seek};
 
-use tiff::decoder::{Decoder, DecodingResult, Limits};
+use tiff::decoder::{ChunkType, Decoder, DecodingResult, Limits, TiffCodingUnit};
 use tiff::tags::{ByteOrder, Tag};
 use tiff::{ColorType, TiffError};
 
@@ -42,13 +42,19 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Raster, DecodeError> {
         .decoding_buffer_size
         .max(16 * size.0 as usize * size.1 as usize);
     limits.intermediate_buffer_size = limits.intermediate_buffer_size.max(bytes.len());
-    let mut reader = Decoder::new(Cursor::new(&*readable))?.with_limits(limits);
+    let mut reader = Decoder::new(Cursor::new(&*readable))?.with_limits(limits.clone());
     let coding = Coding {
         palette,
         ..Coding::read(&mut reader)?
     };
     let mut stored = DecodingResult::U8(Vec::new());
-    let planes = reader.read_image_to_buffer(&mut stored)?.planes;
+    let layout = reader.image_buffer_layout()?;
+    if layout.planes > 1 && reader.get_chunk_type() == ChunkType::Tile {
+        stored.resize_to(&layout, &limits)?;
+        read_planar_tiles(&mut reader, size, stored.as_buffer(0).as_bytes_mut())?;
+    } else {
+        reader.read_image_to_buffer(&mut stored)?;
+    }
     let has_exif = tags
         .find_tag(Tag::ExifDirectory)
         .is_ok_and(|tag| tag.is_some());
@@ -56,8 +62,50 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Raster, DecodeError> {
         orientation: orientation(tags.get_tag_u32(Tag::Orientation).unwrap_or(1)),
         shot: has_exif.then(|| camera::read(bytes)?.1).flatten(),
         microns: microns::of_tiff(&mut tags),
-        ..coding.raster(stored, planes, size)?
+        ..coding.raster(stored, layout.planes, size)?
     })
+}
+
+/// The samples of a tile or a strip, and how many planes they lie in.
+pub(super) fn read_chunk(
+    reader: &mut Decoder<impl Read + Seek>,
+    index: u32,
+) -> Result<(DecodingResult, usize), DecodeError> {
+    let mut layout = reader.image_coding_unit_layout(TiffCodingUnit(index))?;
+    if layout.planes > 1 && reader.get_chunk_type() == ChunkType::Tile {
+        // After the first plane, `tiff` 0.11 writes out the padding below the image too.
+        let rows = reader.chunk_dimensions().1 as usize;
+        layout.complete_len += layout.row_stride.map_or(0, usize::from) * rows;
+    }
+    let mut stored = DecodingResult::U8(Vec::new());
+    stored.resize_to(&layout, &Limits::default())?;
+    reader.read_coding_unit_bytes(TiffCodingUnit(index), stored.as_buffer(0).as_bytes_mut())?;
+    Ok((stored, layout.planes))
+}
+
+/// One by one, or that padding would land in the next plane.
+fn read_planar_tiles(
+    reader: &mut Reader,
+    size: (u32, u32),
+    image: &mut [u8],
+) -> Result<(), DecodeError> {
+    let pair = |(x, y): (u32, u32)| (x as usize, y as usize);
+    let ((width, height), tile) = (pair(size), pair(reader.chunk_dimensions()));
+    let (bytes, across) = (
+        usize::from(reader.colortype()?.bit_depth() / 8),
+        width.div_ceil(tile.0),
+    );
+    for index in 0..across * height.div_ceil(tile.1) {
+        let (mut stored, planes) = read_chunk(reader, index as u32)?;
+        let (columns, rows) = pair(reader.chunk_data_dimensions(index as u32));
+        let (left, top) = (index % across * tile.0, index / across * tile.1);
+        let (samples, run) = (stored.as_buffer(0), columns * bytes);
+        for line in 0..planes * rows {
+            let start = ((line / rows * height + top + line % rows) * width + left) * bytes;
+            image[start..][..run].copy_from_slice(&samples.as_bytes()[line * run..][..run]);
+        }
+    }
+    Ok(())
 }
 
 /// What an image's tags say of its samples.

@@ -60,6 +60,8 @@ def save_with_tifffile(rgb: Samples) -> None:
     save("exact-lzw.tif", rgb, compression="lzw", predictor=True)
     save("exact-tiled-big.tif", rgb, tile=(16, 16), bigtiff=True, byteorder=">")
     save("exact-planar.tif", rgb.transpose(2, 0, 1), planarconfig="separate")
+    planes = widened(16).transpose(2, 0, 1)
+    save("exact-planar-tiles.tif", planes, planarconfig="separate", tile=(16, 16))
     save("exact-float.tif", (rgb / 255).astype(np.float32))
     save("exact-turned.tif", np.rot90(rgb), extratags=[(ORIENTATION, "H", 1, 6)])
     for bits in [10, 12, 14, 16]:
