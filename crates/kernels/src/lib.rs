@@ -32,4 +32,4 @@ pub use pack::{pair_rows, transpose};
 pub use patches::Patches;
 pub use product::{add_product, add_transposed_product, product};
 pub use tokens::{softmax_columns, standardize_rows};
-pub use window::{Band, Blocks, POINTS, Window, add_folded_taps, spread_taps};
+pub use window::{Band, Block, Blocks, Window};

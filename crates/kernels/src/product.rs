@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 
 use crate::{
     Format, Isa, Matrix, MatrixMut, STRIP,
-    machine::{Kernel, Machine},
+    machine::{Kernel, Machine, prefetch_now},
 };
 
 /// `target = left · right`, over as many of `left`'s channels as `right` has rows.
@@ -192,6 +192,12 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize>
             while step < self.steps {
                 let end = self.steps.min(step + run_steps);
                 let mut left = run;
+                if !TRANSPOSED && M::REGISTERS < 32 {
+                    // Each run lies in another strip, which the processor cannot foresee.
+                    for row in 0..HEIGHT {
+                        prefetch_now(run.wrapping_add(self.left.stride() + row * across));
+                    }
+                }
                 while step < end {
                     let mut right = [machine.splat_vector(0.0); WIDTH];
                     for column in 0..WIDTH {

@@ -162,13 +162,27 @@ impl Element for Bf16 {
 /// Asks for the same place in the next tile. A tile's strips are too short, and too many, for the
 /// processor to notice them by itself.
 #[inline(always)]
-fn prefetch(_current: *const f32) {
+fn prefetch(current: *const f32) {
+    const AHEAD: usize = 12_800;
+    hint::<false>(current.wrapping_byte_add(AHEAD));
+}
+
+/// Asks for a line in the first cache.
+#[inline(always)]
+pub fn prefetch_now(line: *const f32) {
+    hint::<true>(line);
+}
+
+#[inline(always)]
+fn hint<const IS_URGENT: bool>(_line: *const f32) {
     #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        const AHEAD: usize = 12_800;
-        // SAFETY: a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(_current.wrapping_byte_add(AHEAD).cast()) }
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        match IS_URGENT {
+            true => _mm_prefetch::<_MM_HINT_T0>(_line.cast()),
+            false => _mm_prefetch::<_MM_HINT_T1>(_line.cast()),
+        }
     }
 }
 

@@ -77,9 +77,10 @@ impl<const SIZE: usize, const BACKWARD: bool> Kernel for MaxPool<SIZE, BACKWARD>
                             for column in columns {
                                 let at = input.index(view, row, column);
                                 let wins = F32::load(machine, input.start, at).simd_eq(largest);
-                                let before = F32::load(machine, gradient.start, at);
-                                let after = wins.select(before + unclaimed, before);
-                                F32::store(machine, after, gradient.start, at);
+                                // Choosing between sums would become a masked store, which is slow.
+                                let claimed = wins.select(unclaimed, zero);
+                                let sum = F32::load(machine, gradient.start, at) + claimed;
+                                F32::store(machine, sum, gradient.start, at);
                                 unclaimed = wins.select(zero, unclaimed);
                             }
                         }

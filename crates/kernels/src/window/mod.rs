@@ -9,7 +9,7 @@ mod winograd;
 
 use std::ops::Range;
 
-pub use winograd::{Blocks, POINTS, add_folded_taps, spread_taps};
+pub use winograd::{Block, Blocks};
 
 use crate::{Format, Matrix, STRIP};
 

@@ -1,8 +1,6 @@
 use std::ops::Range;
 
-use lithoscope_kernels::{
-    Band, Blocks, Format, Isa, POINTS, Patches, STRIP, Window, add_folded_taps, spread_taps,
-};
+use lithoscope_kernels::{Band, Block, Blocks, Format, Isa, Patches, STRIP, Window};
 use proptest::prelude::*;
 
 use crate::support::{Plain, formats, poisoned, seeded, zeros};
@@ -112,14 +110,15 @@ proptest! {
     #[test]
     fn winograd_convolves_and_gives_both_gradients(
         views in 1..3usize, width in 1..9usize, (first, rows) in (0..3usize, 1..6usize),
-        format in formats(), seed: u64,
+        format in formats(), is_large: bool, seed: u64,
     ) {
         let output = Planes { views, rows: first..first + rows, width };
         let input = Planes { views, rows: first.saturating_sub(1)..first + rows + 1, width };
         let window = Window { size: 3, stride: 1, top: 1, left: 1 };
         let (given, expected) = convolved(window, &input, &output, seed);
-        let blocks = Blocks::new(&output.band(()));
-        let (count, channels) = (blocks.count(), POINTS * STRIP);
+        let block = if is_large && format == Format::F32 { Block::Four } else { Block::Two };
+        let blocks = Blocks::new(block, &output.band(()));
+        let (count, channels) = (blocks.count(), block.points() * STRIP);
         // Each lane is a convolution of its own, so the products are lane by lane.
         let as_strips = |taps: &Plain| Plain { rows: 1, channels: 9 * STRIP, ..taps.clone() };
         let taps = as_strips(&given[1]).stored(Format::F32);
@@ -128,7 +127,7 @@ proptest! {
         for isa in Isa::available() {
             let mut points = [(format, count), (Format::F32, 1), (format, count)].map(|(format, rows)| poisoned(format, rows, channels));
             blocks.spread_inputs(isa, &input.band(x.view()), points[0].view_mut());
-            spread_taps(isa, taps.view(), points[1].view_mut());
+            block.spread_taps(isa, taps.view(), points[1].view_mut());
             blocks.spread_outputs(isa, &output.band(gradient.view()), points[2].view_mut());
             let [x, weights, gradient] = points.map(|points| Plain::read(&points, channels));
             let weighted = |side: &Plain| {
@@ -140,7 +139,7 @@ proptest! {
             expected[0].assert_matches(&found, tolerance, isa);
             let learned = Plain::from_fn(1, channels, |_, c| (0..count).map(|r| x.at(r, c) * gradient.at(r, c)).sum());
             let mut found = taps.clone();
-            add_folded_taps(isa, learned.stored(Format::F32).view(), found.view_mut());
+            block.add_folded_taps(isa, learned.stored(Format::F32).view(), found.view_mut());
             as_strips(&expected[1]).assert_matches(&found, tolerance, isa);
             let mut found = poisoned(Format::F32, output.pixels(), STRIP);
             blocks.fold_outputs(isa, weighted(&x).view(), &output.band(found.view_mut()));

@@ -68,7 +68,7 @@ impl Placement {
         }
         waiting.sort_by_key(|(_, _, layout, _)| Reverse(layout.words()));
 
-        let scratch_words = stages::scratch_words(plan, views);
+        let scratch_words = stages::scratch_words(plan, settings, views);
         let mut buffers = vec![[None; Part::ALL.len()]; plan.slots.len()];
         let mut placed: Vec<(usize, usize, Lifetime)> = Vec::new();
         for (slot, part, layout, lifetime) in waiting {

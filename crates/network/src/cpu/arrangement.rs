@@ -2,15 +2,15 @@
 
 use std::array;
 
-use lithoscope_kernels::{Format, Layout, Matrix, MatrixMut, OwnedMatrix, POINTS, STRIP};
+use lithoscope_kernels::{Block, Format, Layout, Matrix, MatrixMut, OwnedMatrix, STRIP};
 
-use super::{CpuSettings, stages::suits_winograd};
+use super::{CpuSettings, stages::winograd_block};
 use crate::{Graph, graph::Operation};
 
 /// Where a matrix's entries lie in PyTorch's layout: `row · row_step + offsets[channel]`.
 pub struct Arrangement {
     is_dense: bool,
-    is_winograd: bool,
+    pub winograd: Option<Block>,
     /// Such a layer is cheap, and no mean over pixels evens out its rounding, so it stays in f32.
     reads_vector: bool,
     rows: usize,
@@ -20,7 +20,7 @@ pub struct Arrangement {
 }
 
 impl Arrangement {
-    pub fn all(graph: &Graph) -> Vec<Self> {
+    pub fn all(graph: &Graph, settings: CpuSettings) -> Vec<Self> {
         let shapes = graph.parameters().iter().map(|each| &each.shape);
         let mut all: Vec<_> = shapes.map(|shape| Self::per_channel(shape[0], 1)).collect();
         for node in graph.nodes() {
@@ -47,7 +47,7 @@ impl Arrangement {
                         Self::dense([outputs, inputs, window.taps()], inputs)
                     }
                     _ => Self {
-                        is_winograd: suits_winograd(window, node.shape),
+                        winograd: winograd_block(window, node.shape, settings),
                         reads_vector: input.shape.pixels() == 1,
                         ..Self::dense([outputs, inputs, window.taps()], STRIP)
                     },
@@ -62,7 +62,7 @@ impl Arrangement {
         let offsets = (0..channels).map(|channel| Some(channel * taps)).collect();
         Self {
             is_dense: false,
-            is_winograd: false,
+            winograd: None,
             reads_vector: false,
             rows: taps,
             row_step: 1,
@@ -90,7 +90,7 @@ impl Arrangement {
         while offsets.pop_if(|last| last.is_none()).is_some() {}
         Self {
             is_dense: true,
-            is_winograd: false,
+            winograd: None,
             reads_vector: false,
             rows: outputs,
             row_step: inputs * taps,
@@ -110,12 +110,12 @@ impl Arrangement {
         } else {
             Format::F32
         };
-        let channels = match self.is_winograd {
-            true => self.layout().strips / 9 * POINTS * STRIP,
-            false => self.offsets.len(),
+        let channels = match self.winograd {
+            Some(block) => self.layout().strips / 9 * block.points() * STRIP,
+            None => self.offsets.len(),
         };
         [
-            (self.is_winograd).then(|| Layout::new(Format::F32, self.rows, channels)),
+            (self.winograd).map(|_| Layout::new(Format::F32, self.rows, channels)),
             (self.is_dense).then(|| Layout::new(format, channels, self.rows)),
             (self.is_dense && is_paired).then(|| Layout::new(format, self.rows, channels)),
         ]

@@ -1,8 +1,7 @@
 //! Weights in the kernels' layout, and the copies that products read.
 
 use lithoscope_kernels::{
-    Format, Isa, Layout, Matrix, MatrixMut, OwnedMatrix, POINTS, STRIP, pair_rows, spread_taps,
-    transpose,
+    Format, Isa, Layout, Matrix, MatrixMut, OwnedMatrix, STRIP, pair_rows, transpose,
 };
 use rayon::prelude::*;
 
@@ -28,7 +27,7 @@ pub struct Parameter {
 
 impl Parameters {
     pub fn new(graph: &Graph, weights: &Weights, settings: CpuSettings) -> Result<Self> {
-        let parameters = (graph.parameters(), Arrangement::all(graph)).into_par_iter();
+        let parameters = (graph.parameters(), Arrangement::all(graph, settings)).into_par_iter();
         let imported: Vec<_> = parameters
             .map(|(declared, arrangement)| {
                 Ok(Parameter::new(
@@ -45,7 +44,7 @@ impl Parameters {
     /// The bytes of each parameter's master copy, and of all the products' copies together.
     pub fn bytes(graph: &Graph, settings: CpuSettings) -> (Vec<usize>, usize) {
         let bytes = |layout: Layout| layout.words() * size_of::<f32>();
-        let arrangements = Arrangement::all(graph);
+        let arrangements = Arrangement::all(graph, settings);
         let copies = arrangements
             .iter()
             .flat_map(|each| each.copies(settings))
@@ -136,14 +135,14 @@ impl Parameter {
     /// Brings the products' copies up to date with the values.
     pub fn repack(&mut self, isa: Isa) {
         self.arrangement.clear_padding(self.values.view_mut());
-        if let Some(points) = &mut self.points {
+        if let Some((points, block)) = self.points.as_mut().zip(self.arrangement.winograd) {
             let (taps, points) = (self.values.view(), points.view_mut());
-            let strips = points.layout().strips / POINTS;
+            let strips = points.layout().strips / block.points();
             for strip in 0..strips {
-                spread_taps(
+                block.spread_taps(
                     isa,
                     taps.share(strip, strips),
-                    points.across_shares(strip, POINTS),
+                    points.across_shares(strip, block.points()),
                 );
             }
         }

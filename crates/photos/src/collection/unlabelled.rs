@@ -25,7 +25,12 @@ pub struct Grouping {
 /// Puts every file in one specimen, without opening any. `specimen` is what `--specimen` gives.
 pub fn group_photos(files: &[PathBuf], specimen: Option<&str>) -> Result<Grouping, Error> {
     let rule = Rule::new(specimen)?;
-    let listed = list(files);
+    // A group's first name can sway a guess, and the order of a list must not.
+    let mut order = Vec::from_iter(0..files.len());
+    order.sort_by_key(|&index| &files[index]);
+    let listed = list(&Vec::from_iter(
+        order.iter().map(|&index| files[index].clone()),
+    ));
     rule.check(&listed)?;
     let mut found: Vec<_> = listed.iter().map(|photo| rule.stated(photo)).collect();
     if !matches!(rule, Rule::EachPhoto) {
@@ -54,10 +59,13 @@ pub fn group_photos(files: &[PathBuf], specimen: Option<&str>) -> Result<Groupin
     let mut sets: Vec<Vec<usize>> = sets.chain(alone.map(|index| vec![index])).collect();
     sets.sort();
     let names = specimens::names(&sets, &found, &listed);
-    Ok(Grouping {
-        specimens: names.into_iter().zip(sets).collect(),
-        notes,
-    })
+    for set in &mut sets {
+        set.iter_mut().for_each(|index| *index = order[*index]);
+        set.sort();
+    }
+    let mut specimens = Vec::from_iter(names.into_iter().zip(sets));
+    specimens.sort_by_key(|(_, set)| set[0]);
+    Ok(Grouping { specimens, notes })
 }
 
 fn folder(photo: &Listed) -> (&[String], Option<Part>) {

@@ -115,7 +115,7 @@ proptest! {
     #[test]
     fn any_names_put_each_photo_in_one_specimen_whatever_their_order(
         stems in vec(name(), 1..4),
-        endings in vec((0..3usize, name()), 1..12),
+        endings in vec((0..3usize, prop_oneof![name(), piece(NAME_PIECES)]), 1..12),
     ) {
         let named = |(at, end): &(usize, String)| format!("rocks/{}{end}.jpg", stems[at % stems.len()]);
         let mut files = Vec::from_iter(BTreeSet::from_iter(endings.iter().map(named).map(PathBuf::from)));

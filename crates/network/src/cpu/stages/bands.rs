@@ -22,6 +22,8 @@ pub struct Sweep {
     pub output: Shape,
     /// About so many output pixels make a piece: a band of one view, or several whole views.
     pub pixels: usize,
+    /// A band's rows are a multiple of this, so that none cuts through Winograd's blocks.
+    pub row_step: usize,
     /// Whether a piece has one strip, instead of every channel.
     pub by_strip: bool,
 }
@@ -125,8 +127,12 @@ impl Sweep {
 
     fn band_rows(self) -> usize {
         let bands = self.output.pixels().div_ceil(self.pixels);
-        // Even, so that no band cuts through Winograd's blocks.
-        (self.output.height.div_ceil(bands).next_multiple_of(2)).min(self.output.height)
+        (self
+            .output
+            .height
+            .div_ceil(bands)
+            .next_multiple_of(self.row_step))
+        .min(self.output.height)
     }
 }
 

@@ -11,10 +11,11 @@ mod vectors;
 mod wide;
 mod winograd;
 
-use lithoscope_kernels::{POINTS, STRIP};
+use lithoscope_kernels::{Block, Format, STRIP};
 
 use self::{bands::Sweep, dense::Input};
 use super::{
+    CpuSettings,
     region::{Region, strips},
     shard::Worker,
 };
@@ -36,15 +37,18 @@ impl Worker<'_> {
         if plan.is_summed(id) {
             self.part(id, Part::Sums, &self.whole(id)).clear();
         }
-        let (inputs, sweep) = (&plan.stages[id].inputs, |window| sweep(plan, id, window));
+        let (inputs, settings) = (&plan.stages[id].inputs, self.shared.settings);
+        let sweep = |window| sweep(plan, id, window, settings);
         match plan.stages[id].work {
             Work::Supplied(index) => self.supply(id, index),
             Work::Stem(normalization, window, weight) => {
                 self.dense(id, self.stem_input(id, normalization, window), weight);
             }
             Work::Pointwise(weight) => self.dense(id, Input::Slot(inputs[0]), weight),
-            Work::Wide(window, weight) if suits_winograd(window, self.slot(id).shape) => {
-                self.winograd([inputs[0], id], sweep(window), weight)
+            Work::Wide(window, weight)
+                if let Some(block) = winograd_block(window, self.slot(id).shape, settings) =>
+            {
+                self.winograd([inputs[0], id], (sweep(window), block), weight)
             }
             Work::Wide(window, weight) => self.wide([inputs[0], id], sweep(window), weight),
             Work::Depthwise(window, weight) => {
@@ -86,13 +90,14 @@ impl Worker<'_> {
     /// Sends one of a stage's inputs its gradient, and learns any weights on the way.
     fn backward_to(&mut self, id: SlotId, index: usize) {
         let plan = self.shared.plan;
-        let (input, sweep) = (plan.stages[id].inputs[index], |window| {
-            sweep(plan, id, window)
-        });
+        let (input, settings) = (plan.stages[id].inputs[index], self.shared.settings);
+        let sweep = |window| sweep(plan, id, window, settings);
         match plan.stages[id].work {
             Work::Pointwise(weight) => self.dense_backward(id, Input::Slot(input), weight),
-            Work::Wide(window, weight) if suits_winograd(window, self.slot(id).shape) => {
-                self.winograd_backward([input, id], sweep(window), weight)
+            Work::Wide(window, weight)
+                if let Some(block) = winograd_block(window, self.slot(id).shape, settings) =>
+            {
+                self.winograd_backward([input, id], (sweep(window), block), weight)
             }
             Work::Wide(window, weight) => self.wide_backward([input, id], sweep(window), weight),
             Work::Depthwise(window, weight) => {
@@ -119,17 +124,23 @@ impl Worker<'_> {
 }
 
 /// On smaller images, spreading the weights and the half-empty blocks at the edge eat the gain.
-pub fn suits_winograd(window: Window, output: Shape) -> bool {
-    window == Window::centred(3, 1) && output.pixels() >= 100
+pub fn winograd_block(window: Window, output: Shape, settings: CpuSettings) -> Option<Block> {
+    match (settings.operands(), output.pixels()) {
+        _ if window != Window::centred(3, 1) => None,
+        (Format::F32, 400..) => Some(Block::Four),
+        (Format::F32, 40..) | (_, 100..) => Some(Block::Two),
+        _ => None,
+    }
 }
 
-fn sweep(plan: &Plan, id: SlotId, window: Window) -> Sweep {
+fn sweep(plan: &Plan, id: SlotId, window: Window, settings: CpuSettings) -> Sweep {
     let (stage, output) = (&plan.stages[id], plan.slots[id].shape);
     let by_strip = !matches!(stage.work, Work::Wide(..));
+    let block = winograd_block(window, output, settings).filter(|_| !by_strip);
     let pixels = match by_strip {
         true => BAND_PIXELS / window.stride.pow(2),
-        // A block of four pixels is one row of a product.
-        false if suits_winograd(window, output) => 2 * TILE_ROWS,
+        // A block is one row of a product.
+        false if block.is_some() => 2 * TILE_ROWS,
         false => (WIDE_BAND_VALUES / output.channels).clamp(TILE_ROWS / 2, TILE_ROWS),
     };
     let input = plan.slots[stage.inputs[0]].shape;
@@ -138,12 +149,13 @@ fn sweep(plan: &Plan, id: SlotId, window: Window) -> Sweep {
         input,
         output,
         pixels,
+        row_step: block.unwrap_or(Block::Two) as usize,
         by_strip,
     }
 }
 
 /// A bound on the scratch that any stage takes. Pages that stay untouched cost nothing.
-pub fn scratch_words(plan: &Plan, views: usize) -> usize {
+pub fn scratch_words(plan: &Plan, settings: CpuSettings, views: usize) -> usize {
     const MATRICES: usize = 8;
     let largest = plan.stages.iter().enumerate().map(|(id, stage)| {
         let shapes = || {
@@ -157,17 +169,19 @@ pub fn scratch_words(plan: &Plan, views: usize) -> usize {
         let tile =
             views.max(TILE_ROWS.min(views * shapes().map(|shape| shape.pixels()).sum::<usize>()));
         let (rows, strips) = match stage.work {
-            // Four points a pixel, in two or three matrices, and the weights' gradient as points.
-            Work::Wide(window, _) if suits_winograd(window, plan.slots[id].shape) => {
-                let weights = POINTS * plan.slots[id].shape.channels / MATRICES;
+            // Up to four points a pixel, in two or three matrices, and the weights' gradient as points.
+            Work::Wide(window, _)
+                if let Some(block) = winograd_block(window, plan.slots[id].shape, settings) =>
+            {
+                let weights = block.points() * plan.slots[id].shape.channels / MATRICES;
                 (
-                    3 * sweep(plan, id, window).most_pixels(views) + weights,
+                    3 * sweep(plan, id, window, settings).most_pixels(views) + weights,
                     widest,
                 )
             }
-            Work::Wide(window, _) => (sweep(plan, id, window).most_pixels(views), widest),
+            Work::Wide(window, _) => (sweep(plan, id, window, settings).most_pixels(views), widest),
             Work::Depthwise(window, _) | Work::MaxPool(window) => {
-                (sweep(plan, id, window).most_pixels(views), 1)
+                (sweep(plan, id, window, settings).most_pixels(views), 1)
             }
             Work::AveragePool => (shapes().map(|shape| shape.pixels()).sum(), 1),
             Work::Attention(heads) => {

@@ -1,10 +1,9 @@
-//! 3 × 3 convolutions as 16 products, one for each of Winograd's points.
+//! 3 × 3 convolutions as one product for each of Winograd's points.
 //!
 //! The strips of a matrix of points run over the points, and within each over the channels.
 
 use lithoscope_kernels::{
-    Band, Blocks, Format, Matrix, MatrixMut, POINTS, STRIP, add_folded_taps,
-    add_transposed_product, product,
+    Band, Block, Blocks, Format, Matrix, MatrixMut, STRIP, add_transposed_product, product,
 };
 
 use super::bands::{Sliding, Sweep};
@@ -20,7 +19,13 @@ use crate::{
 };
 
 impl<'a> Worker<'a> {
-    pub(super) fn winograd(&self, slots: [SlotId; 2], sweep: Sweep, weight: ParameterId) {
+    pub(super) fn winograd(
+        &self,
+        slots: [SlotId; 2],
+        (sweep, block): (Sweep, Block),
+        weight: ParameterId,
+    ) {
+        let points = block.points();
         let (isa, weights) = (
             self.shared.settings.isa,
             self.shared.parameters.forward(weight),
@@ -31,22 +36,23 @@ impl<'a> Worker<'a> {
             for [read, rows] in sweep.bands() {
                 let mut scratch = scratch;
                 let output = to.scratch_band(&rows, &mut scratch);
-                let blocks = Blocks::new(&output);
-                let left = self.spread_inputs(blocks, &inputs.load(self, &read), &mut scratch);
-                let products = scratch.take(Format::F32, blocks.count(), POINTS * to.strips.len());
-                for point in 0..POINTS {
+                let blocks = Blocks::new(block, &output);
+                let left =
+                    self.spread_inputs((blocks, points), &inputs.load(self, &read), &mut scratch);
+                let products = scratch.take(Format::F32, blocks.count(), points * to.strips.len());
+                for point in 0..points {
                     let first = point * from.strips.len() * STRIP;
                     let right = weights.rows(first..first + from.shape.channels);
                     product(
                         isa,
-                        left.share(point, POINTS),
+                        left.share(point, points),
                         right,
-                        products.share(point, POINTS),
+                        products.share(point, points),
                     );
                 }
                 for strip in to.strips.clone() {
                     let image = output.over(output.matrix.strips(one(strip)));
-                    blocks.fold_outputs(isa, *products.across_shares(strip, POINTS), &image);
+                    blocks.fold_outputs(isa, *products.across_shares(strip, points), &image);
                 }
                 self.store(to.slot, &to.region(&rows), *output.matrix);
             }
@@ -56,9 +62,10 @@ impl<'a> Worker<'a> {
     pub(super) fn winograd_backward(
         &mut self,
         slots: [SlotId; 2],
-        sweep: Sweep,
+        (sweep, block): (Sweep, Block),
         weight: ParameterId,
     ) {
+        let points = block.points();
         let (isa, format) = (self.shared.settings.isa, self.shared.settings.operands());
         let (weights, mut scratch) = (self.shared.parameters.backward(weight), self.scratch());
         let learned = (self.shared.plan.mode == Mode::Training)
@@ -70,39 +77,42 @@ impl<'a> Worker<'a> {
             let mut totals = Sliding::new(sweep, &from, Format::F32, &mut scratch);
             for [read, rows] in sweep.bands() {
                 let mut scratch = scratch;
-                let blocks = Blocks::new(&to.band((), &rows));
-                let gradient = scratch.take(format, blocks.count(), POINTS * to.strips.len());
+                let blocks = Blocks::new(block, &to.band((), &rows));
+                let gradient = scratch.take(format, blocks.count(), points * to.strips.len());
                 for strip in to.strips.clone() {
                     let region = to.region(&rows).with_strips(one(strip));
                     let image = to.band(
                         self.recall(to.slot, &region, Format::F32, &mut { scratch }),
                         &rows,
                     );
-                    blocks.spread_outputs(isa, &image, gradient.across_shares(strip, POINTS));
+                    blocks.spread_outputs(isa, &image, gradient.across_shares(strip, points));
                 }
 
                 if let Some(learned) = learned {
                     let mut scratch = scratch;
-                    let values =
-                        self.spread_inputs(blocks, &inputs.load(self, &read), &mut scratch);
-                    for point in 0..POINTS {
+                    let values = self.spread_inputs(
+                        (blocks, points),
+                        &inputs.load(self, &read),
+                        &mut scratch,
+                    );
+                    for point in 0..points {
                         let mut scratch = scratch;
                         let [left, right] = [*gradient, values]
-                            .map(|side| as_factor(isa, side.share(point, POINTS), &mut scratch));
-                        add_transposed_product(isa, left, right, learned.share(point, POINTS));
+                            .map(|side| as_factor(isa, side.share(point, points), &mut scratch));
+                        add_transposed_product(isa, left, right, learned.share(point, points));
                     }
                 }
 
                 let products =
-                    scratch.take(Format::F32, blocks.count(), POINTS * from.strips.len());
-                for point in 0..POINTS {
-                    let [left, right] = [*gradient, weights].map(|side| side.share(point, POINTS));
-                    product(isa, left, right, products.share(point, POINTS));
+                    scratch.take(Format::F32, blocks.count(), points * from.strips.len());
+                for point in 0..points {
+                    let [left, right] = [*gradient, weights].map(|side| side.share(point, points));
+                    product(isa, left, right, products.share(point, points));
                 }
                 let total = totals.collect(self, &read);
                 for strip in from.strips.clone() {
                     let image = total.over(total.matrix.strips(one(strip)));
-                    blocks.add_folded_inputs(isa, *products.across_shares(strip, POINTS), &image);
+                    blocks.add_folded_inputs(isa, *products.across_shares(strip, points), &image);
                 }
             }
             totals.finish(self);
@@ -110,9 +120,9 @@ impl<'a> Worker<'a> {
         if let Some(learned) = learned {
             let (taps, count) = (self.gradients[weight].sum_mut(), strips(sweep.input));
             for strip in 0..count {
-                add_folded_taps(
+                block.add_folded_taps(
                     isa,
-                    *learned.across_shares(strip, POINTS),
+                    *learned.across_shares(strip, points),
                     taps.share(strip, count),
                 );
             }
@@ -121,16 +131,16 @@ impl<'a> Worker<'a> {
 
     fn spread_inputs(
         &self,
-        blocks: Blocks,
+        (blocks, points): (Blocks, usize),
         input: &Band<Matrix<'a>>,
         scratch: &mut Scratch<'a>,
     ) -> Matrix<'a> {
         let (settings, strips) = (self.shared.settings, input.matrix.layout().strips);
-        let points = scratch.take(settings.operands(), blocks.count(), POINTS * strips);
+        let spread = scratch.take(settings.operands(), blocks.count(), points * strips);
         for strip in 0..strips {
             let image = input.over(input.matrix.strips(one(strip)));
-            blocks.spread_inputs(settings.isa, &image, points.across_shares(strip, POINTS));
+            blocks.spread_inputs(settings.isa, &image, spread.across_shares(strip, points));
         }
-        *points
+        *spread
     }
 }
