@@ -64,7 +64,7 @@ def explain(model: str, files: list[Path], threads: int) -> Work:
         with ThreadPoolExecutor(threads) as pool:
             for first in range(0, len(files), 8):
                 batch = np.concatenate(list(pool.map(views, files[first : first + 8])))
-                cam(networks.normalize(torch.from_numpy(batch).permute(0, 3, 1, 2)))
+                cam(networks.normalize(torch.from_numpy(batch).permute(0, 3, 1, 2)), None)
 
     torch.set_num_threads(threads)
     return work

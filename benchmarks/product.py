@@ -22,14 +22,18 @@ MODELS = {
 UNSCORED = {"no-score": True}
 CASES = [
     *(Case("predict", "b0", photos) for photos in ["one", "one-large", "large"]),
-    *(Case("predict", "default", photos) for photos in ["one", "few"]),
-    *(Case("predict", "b0-108", photos) for photos in ["2000", "20000"]),
-    Case("predict", "b0-108", "2000", threads=1),
+    *(Case("predict", "default", photos) for photos in ["one", "large"]),
+    Case("predict", "b0-108", "2000"),
+    Case("predict", "b0-108", "20000", command_alone=True),
+    Case("predict", "b0-108", "2000", threads=1, command_alone=True),
     Case("predict", "b0-108", "2000", isa="avx2"),
     *(Case("train", None, photos) for photos in ["few", "large"]),
-    *(Case("train", None, it, {"size": 56}, command_alone=True) for it in ["2000", "20000"]),
+    *(
+        Case("train", None, it, {"size": 56, "tiles": 0}, command_alone=True)
+        for it in ["2000", "20000"]
+    ),
     *(Case("train", None, "few", B0 | {"epochs": 2, "batch": it}) for it in [1, 32, 128]),
-    Case("train", None, "few", B0 | {"epochs": 2, "batch": 32}, threads=1),
+    Case("train", None, "few", B0 | {"epochs": 2, "batch": 32}, threads=1, command_alone=True),
     Case("train", None, "few", B0 | {"epochs": 2, "batch": 32}, isa="avx2"),
     Case("train", None, "large", B0 | {"epochs": 2, "batch": 32}),
     Case("train", None, "2000", B0 | {"epochs": 1, "batch": 32}, command_alone=True),
@@ -77,7 +81,9 @@ def main() -> None:
     chosen = [caller for caller in CALLERS if caller.__name__ in options.through]
     print_row(["Seconds, and peak MB", *(caller.__name__ for caller in chosen)])
     print_row(["---"] * (1 + len(chosen)))
-    for case in (case for case in CASES if re.search(options.only, str(case))):
+    can_be_capped = "avx512" in Path("/proc/cpuinfo").read_text()
+    cases = [case for case in CASES if can_be_capped or not case.isa]
+    for case in (case for case in cases if re.search(options.only, str(case))):
         cells = []
         for caller in chosen:
             runs: list[Finished] = []
