@@ -1,7 +1,8 @@
 //! Symmetric positive definite systems, solved by halves so that nearly all the work is products.
 
 use ndarray::linalg::general_mat_mul;
-use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, s};
+use rayon::prelude::*;
 
 /// `[outputs, inputs]`, and a bias per output.
 pub(super) struct Linear {
@@ -73,14 +74,34 @@ fn factor(mut matrix: ArrayViewMut2<f32>, ridge: f32) {
     factor(second, ridge);
 }
 
+/// Rows are independent, so threads take bands of them, each copied so that its columns are runs.
 fn divide_by_transpose(mut rows: ArrayViewMut2<f32>, lower: ArrayView2<f32>) {
-    if lower.nrows() == 1 {
-        rows /= lower[[0, 0]];
+    const BAND: usize = 96;
+    let bands = Vec::from_iter(rows.axis_chunks_iter_mut(Axis(0), BAND));
+    bands.into_par_iter().for_each(|mut band| {
+        let mut copy = Array2::zeros(band.dim().f());
+        copy.assign(&band);
+        divide_band(copy.view_mut(), lower);
+        band.assign(&copy);
+    });
+}
+
+fn divide_band(mut rows: ArrayViewMut2<f32>, lower: ArrayView2<f32>) {
+    const TOO_SMALL_FOR_PRODUCTS: usize = 16;
+    if lower.nrows() <= TOO_SMALL_FOR_PRODUCTS {
+        for (at, factors) in lower.rows().into_iter().enumerate() {
+            let (known, mut rest) = rows.view_mut().split_at(Axis(1), at);
+            let mut column = rest.column_mut(0);
+            for (earlier, factor) in known.columns().into_iter().zip(factors) {
+                column.scaled_add(-factor, &earlier);
+            }
+            column /= factors[at];
+        }
         return;
     }
     let half = lower.nrows() / 2;
     let (mut left, mut right) = rows.split_at(Axis(1), half);
-    divide_by_transpose(left.view_mut(), lower.slice(s![..half, ..half]));
+    divide_band(left.view_mut(), lower.slice(s![..half, ..half]));
     general_mat_mul(
         -1.0,
         &left,
@@ -88,7 +109,7 @@ fn divide_by_transpose(mut rows: ArrayViewMut2<f32>, lower: ArrayView2<f32>) {
         1.0,
         &mut right,
     );
-    divide_by_transpose(right, lower.slice(s![half.., half..]));
+    divide_band(right, lower.slice(s![half.., half..]));
 }
 
 /// The upper left, lower left and lower right.
@@ -112,7 +133,7 @@ mod tests {
             let mut draw = |rows| {
                 Array2::from_shape_simple_fn((rows, size), || random.random_range(-1.0..1.0f32))
             };
-            let (rows, wanted) = (draw(count), draw(3));
+            let (rows, wanted) = (draw(count), draw(100));
             let mut gram = Array2::zeros((size, size));
             add_gram(gram.view_mut(), 1.0, rows.view());
             let solution = Cholesky::new(gram, 0.5).solve(wanted.clone());
