@@ -24,8 +24,6 @@ struct Kept {
 }
 
 impl PhotoCache {
-    pub const DEFAULT_BYTES: usize = 1 << 30;
-
     /// A cache of photos opened as by [`Photo::open`] with `min_side`.
     pub fn new(min_side: u32, max_bytes: usize) -> Self {
         Self {
