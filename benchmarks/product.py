@@ -11,7 +11,7 @@ from pathlib import Path
 import callers
 import material
 from callers import Case
-from harness import Finished, arguments, print_row, run
+from harness import PROCESSOR, Finished, arguments, print_row, run
 
 B0 = {"arch": "efficientnet-b0", "tiles": 0, "split": "1:0:0"}
 MODELS = {
@@ -81,8 +81,7 @@ def main() -> None:
     chosen = [caller for caller in CALLERS if caller.__name__ in options.through]
     print_row(["Seconds, and peak MB", *(caller.__name__ for caller in chosen)])
     print_row(["---"] * (1 + len(chosen)))
-    can_be_capped = "avx512" in Path("/proc/cpuinfo").read_text()
-    cases = [case for case in CASES if can_be_capped or not case.isa]
+    cases = [case for case in CASES if "avx512" in PROCESSOR or not case.isa]
     for case in (case for case in cases if re.search(options.only, str(case))):
         cells = []
         for caller in chosen:

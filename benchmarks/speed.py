@@ -11,10 +11,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import KEEP_FREED_MEMORY, Finished, arguments, print_table, read_table, run
+from harness import KEEP_FREED_MEMORY, PROCESSOR, Finished, arguments, print_table, read_table, run
 from PIL import Image
 
 PEERS = Path(__file__).with_name("peers.py")
+# Without these instructions, the peers only emulate bf16.
+HAS_BF16 = "avx512_bf16" in PROCESSOR
 AVX2 = {"LITHOSCOPE_ISA": "avx2", "ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
 
 
@@ -34,8 +36,7 @@ def training(options: argparse.Namespace, folder: Path, cap: dict[str, str]) -> 
     ours = train(options, words, cap)
     speed = sum(int(epoch["views"]) for epoch in read_table(folder / "history.csv")) / ours.seconds
     rows = [["Lithoscope", f"{speed:.1f}", f"{ours.peak_megabytes:.0f}", "", ""]]
-    # Held to AVX2, PyTorch only emulates bf16.
-    variants: list[list[str]] = [[]] if cap else [[], ["--bf16"]]
+    variants: list[list[str]] = [[], ["--bf16"]] if HAS_BF16 and not cap else [[]]
     if options.compile:
         variants += [[*flags, "--compile"] for flags in variants]
     for flags in variants:
@@ -65,7 +66,7 @@ def copy_photos(run_folder: Path, folder: Path, passes: int) -> tuple[Path, Path
 def inference(options: argparse.Namespace, folder: Path) -> None:
     onnx = folder / "network.onnx"
     peer(options, ["export", "--onnx", onnx], {})
-    peers = {"ONNX Runtime": ["onnxruntime"], "OpenVINO bf16": ["openvino", "--bf16"]}
+    peers = {"ONNX Runtime": ["onnxruntime"], "OpenVINO": ["openvino", *["--bf16"] * HAS_BF16]}
     best = {}
     for name, words in peers.items():
         ways: list[list[object]] = [["--batch", batch] for batch in [32, 4, 1]]

@@ -63,9 +63,9 @@ fn readable(result: &MapResult) -> String {
     ]
     .map(percent);
     format!(
-        "\n{}\n\nThe scan is {rock} rock, {unfamiliar} unfamiliar, {glass} glass and {background} \
+        "\n{}\n\nThe scan is {rock} known rock, {unfamiliar} unfamiliar, {glass} glass and {background} \
          background.\n\nPage:    {}\nRegions: {}",
-        print::table(&["Class", "Of the rock"], 1, rows),
+        print::table(&["Class", "Of the known rock"], 1, rows),
         result.page,
         result.regions,
     )

@@ -58,6 +58,9 @@ impl Predict {
             result => result?,
         };
         progress.say(&summary(&result));
+        if let Some(table) = &settings.output {
+            progress.say(&format!("Table: {}", table.display()));
+        }
         Ok(printed?)
     }
 }

@@ -69,7 +69,7 @@ fn a_table_places_photos_and_its_faults_name_them() {
     assert_eq!(spans, [[0.5, 3.5], [3.5, 6.5]]);
 
     for (rows, message) in [
-        ("a;H1;0;3;\nb;H1;2;5;", "a.png (0 to 3 m) overlaps"),
+        ("a;H1;0;3;\nb;H1;2;5;", "a.png (hole H1, 0 to 3 m) overlaps"),
         ("a;H1;0;3;\nb;H1;6;3;", "b.png (6 to 3 m) are reversed"),
         ("a;H1;0;deep;", "row 4: \"deep\" is no depth"),
         ("a;H1;0;3;0 0 0 90 600 90 600 0", "clockwise"),
@@ -120,4 +120,22 @@ fn logged_core_trains_a_model_with_each_tray_in_one_part() {
     );
     desk.fails("audit core --labels log.csv", "depth intervals");
     desk.is_misuse("train core -o other --rows 2", "hole, from, to and label");
+}
+
+#[test]
+fn a_depth_that_lost_its_decimal_point_is_named() {
+    let desk = Desk::new();
+    for (name, seed) in [("A_1_29.5_30.5", 1), ("A_2_30.5_315", 2)] {
+        desk.save(&format!("core/{name}.png"), &desk.mosaic(&["0011"], seed));
+    }
+    desk.write(
+        "log.csv",
+        "hole,from,to,label\nA,29.5,30,Tuff\nA,30,31.5,Chert",
+    );
+    for command in [
+        "log MODEL core -o log",
+        "train core --labels log.csv -o run",
+    ] {
+        desk.fails(command, "A_2_30.5_315.png (30.5 to 315 m) is 28");
+    }
 }

@@ -13,6 +13,7 @@ use cubecl::client::{Client, Graph};
 use cubecl::prelude::*;
 use cubecl::server::Handle;
 use cubecl::wgpu::{AutoGraphicsApi, RuntimeOptions, WgpuDevice, try_init_setup};
+use cubecl_environment::future::block_on;
 use cubecl_environment::stream::StreamId;
 use lithoscope_network::{Error, Result};
 
@@ -23,8 +24,6 @@ const MOST_BUFFER_BYTES: u64 = 2 << 30;
 /// The best adapter of this machine.
 pub struct Gpu {
     pub name: String,
-    /// Whether it is a program that runs on the CPU.
-    pub is_software: bool,
     pub(crate) client: Client,
     pub(crate) most_buffer_bytes: usize,
     turn: Mutex<()>,
@@ -47,6 +46,21 @@ impl Gpu {
         opened.as_ref().map_err(|cause| Error::NoGpu(cause.clone()))
     }
 
+    /// Whether there is one that is no program on the CPU. It opens none: a software driver that is
+    /// still starting when the process ends can crash it.
+    pub fn has_hardware() -> bool {
+        let look = || {
+            let backends = wgpu::Backends::PRIMARY;
+            let usual = wgpu::InstanceDescriptor::new_without_display_handle();
+            let instance = wgpu::Instance::new(wgpu::InstanceDescriptor { backends, ..usual });
+            let adapters = block_on(instance.enumerate_adapters(backends));
+            adapters
+                .iter()
+                .any(|it| it.get_info().device_type != wgpu::DeviceType::Cpu)
+        };
+        caught(look).unwrap_or(false)
+    }
+
     fn open() -> std::result::Result<Self, String> {
         let device = WgpuDevice::default();
         let setup = try_init_setup::<AutoGraphicsApi>(&device, RuntimeOptions::default());
@@ -57,7 +71,6 @@ impl Gpu {
         let properties = client.properties();
         Ok(Self {
             name: about.name,
-            is_software: about.device_type == wgpu::DeviceType::Cpu,
             most_buffer_bytes: properties.memory.max_page_size.min(MOST_BUFFER_BYTES) as usize,
             client,
             turn: Mutex::default(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use lithoscope_core::sweep::{Bed, Ground, Slice, beds};
 use lithoscope_core::train::Progress;
 use lithoscope_core::{Device, Model, Precision};
-use lithoscope_photos::drill::{Core, CoreSettings, Strip, Unit};
+use lithoscope_photos::drill::{Core, CoreSettings, Gauge, Strip, Unit};
 use lithoscope_photos::{PhotoSize, Scan, Windows};
 use lithoscope_report::las::las;
 use lithoscope_report::legend::Legend;
@@ -96,7 +96,10 @@ pub fn log(settings: &LogSettings, observer: Observer) -> Result<LogResult> {
         let beds = beds.filter(|bed| (bed.ground != Ground::Unfamiliar) == is_known);
         beds.map(|bed| bed.span.length()).sum()
     };
-    let doubts = [caution(thickness(false), thickness(true)), logger.caution()];
+    let doubts = [
+        caution(thickness(false), thickness(true), "--rows, the depths"),
+        logger.caution(),
+    ];
     for doubt in doubts.into_iter().flatten() {
         observer.warn(&doubt);
         cautions.push(doubt);
@@ -162,6 +165,7 @@ impl Logger<'_> {
     /// The holes, as yet without beds, and a sentence for each photo that leaves a gap.
     fn read(&mut self, core: &Core, observer: Observer) -> Result<(Vec<Hole>, Vec<String>)> {
         let (mut holes, mut cautions, mut done) = (Vec::new(), core.warnings.clone(), 0);
+        let gauge = Gauge::default();
         for trays in core.holes() {
             let (mut slices, mut columns) = (Vec::new(), Vec::new());
             for tray in trays {
@@ -174,6 +178,7 @@ impl Logger<'_> {
                 });
                 for strip in strips.unwrap_or_default() {
                     observer.progress(Stage::Predicting, done, core.trays.len())?;
+                    gauge.check(tray, &strip)?;
                     let draw = || Column::all(&strip.pixels, strip.span);
                     let (sliced, drawn) = rayon::join(|| self.slices(&strip, &tray.file), draw);
                     slices.extend(sliced?);

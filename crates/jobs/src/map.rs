@@ -91,7 +91,7 @@ pub fn map(settings: &MapSettings, observer: Observer) -> Result<MapResult> {
     let extents = mapped.extents();
     let rocks = extents.iter().filter(|it| it.of_rock.is_some());
     let rock = rocks.clone().map(|it| it.of_scan).sum();
-    let cautions = Vec::from_iter(caution(map.share(Ground::Unfamiliar), rock));
+    let cautions = Vec::from_iter(caution(map.share(Ground::Unfamiliar), rock, "the scale"));
     cautions.iter().for_each(|caution| observer.warn(caution));
 
     let path = |name: &str| settings.output.join(name);
@@ -135,11 +135,11 @@ pub fn map(settings: &MapSettings, observer: Observer) -> Result<MapResult> {
     })
 }
 
-pub(crate) fn caution(unfamiliar: f64, rock: f64) -> Option<String> {
+pub(crate) fn caution(unfamiliar: f64, rock: f64, suspects: &str) -> Option<String> {
     let share = unfamiliar / (unfamiliar + rock);
     (share > MUCH_UNFAMILIAR).then(|| {
         format!(
-            "{} of the ground is unlike the training photos. Check the scale and the light, or \
+            "{} of the ground is unlike the training photos. Check {suspects} and the light, or \
              train on photos that were taken in this way.",
             percent(share)
         )

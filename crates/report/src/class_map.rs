@@ -59,7 +59,7 @@ impl MapPage<'_> {
             .filter_map(|it| Some((it.name, it.of_rock?)));
         match rocks.max_by(|a, b| a.1.total_cmp(&b.1)) {
             Some((name, share)) if share > 0.0 => {
-                format!("{} of the rock is {name}", words::percent(share))
+                format!("{} of the known rock is {name}", words::percent(share))
             }
             _ => "No rock that the model knows".to_owned(),
         }

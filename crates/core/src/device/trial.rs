@@ -31,7 +31,7 @@ pub fn repays(
     if seconds / (threads as f64) < LEAST_SECONDS {
         return Err("the work is too short to repay a GPU".to_owned());
     }
-    let gpu = Gpu::get().ok().filter(|gpu| !gpu.is_software);
+    let gpu = Gpu::has_hardware().then(Gpu::get).and_then(|it| it.ok());
     let name = &gpu.ok_or("no GPU was found")?.name;
     let [on_gpu, on_cpu] = [Device::Gpu, Device::Cpu].map(|device| {
         let executor = device.executor(graph.clone(), &Weights::random(graph, 0), precision)?;

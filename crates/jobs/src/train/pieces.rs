@@ -5,7 +5,7 @@ use std::path::Path;
 
 use lithoscope_core::in_groups;
 use lithoscope_photos::Photo;
-use lithoscope_photos::drill::{Intervals, Tray};
+use lithoscope_photos::drill::{Gauge, Intervals, Tray};
 use lithoscope_report::picture;
 use lithoscope_report::table::{Cell, TableWriter};
 use lithoscope_report::words::{counted, some_of};
@@ -39,8 +39,9 @@ pub(super) fn cut(log: &Intervals, folder: &Path, side: u32, observer: Observer)
             .map(|tray| format!("{} {}", tray.hole, tray.span)),
     );
     let named = Vec::from_iter(trays.iter().zip(names));
-    let (mut pieces, mut unused) = (0, Vec::new());
-    let save = |(tray, name): &(&Tray, String)| save(log, tray, (folder, name), side, observer);
+    let (mut pieces, mut unused, gauge) = (0, Vec::new(), Gauge::default());
+    let save =
+        |(tray, name): &(&Tray, String)| save((log, &gauge), tray, (folder, name), side, observer);
     for (((_, name), saved), done) in named.iter().zip(in_groups(&named, 1, save)).zip(1..) {
         let saved = saved?;
         pieces += saved.len();
@@ -71,7 +72,7 @@ pub(super) fn cut(log: &Intervals, folder: &Path, side: u32, observer: Observer)
 }
 
 fn save<'a>(
-    log: &'a Intervals,
+    (log, gauge): (&'a Intervals, &Gauge),
     tray: &Tray,
     (folder, name): (&Path, &str),
     side: u32,
@@ -80,6 +81,7 @@ fn save<'a>(
     let mut saved = Vec::new();
     let strips = tray.strips().inspect_err(|it| observer.warn(it));
     for strip in strips.unwrap_or_default() {
+        gauge.check(tray, &strip)?;
         for piece in log.pieces(&tray.hole, &strip) {
             let photo = Photo::from_pixels(piece.pixels, side).map_err(Error::from)?;
             let file = format!("{name}_at_{:.4}.jpg", piece.span.from);

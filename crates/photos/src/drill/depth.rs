@@ -114,6 +114,14 @@ impl fmt::Display for Span {
 }
 
 fn parse(text: &str) -> Result<(f64, Option<Unit>), String> {
+    if let Some((feet, inches)) = text
+        .trim()
+        .strip_suffix('"')
+        .and_then(|it| it.split_once('\''))
+        && let Ok(inches @ 0.0..12.0) = inches.trim_matches([' ', '-']).parse::<f64>()
+    {
+        return Ok((parse(feet)?.0 + inches / 12.0, Some(Unit::Feet)));
+    }
     let end = text
         .rfind(|c: char| c.is_ascii_digit())
         .map_or(0, |at| at + 1);
@@ -184,6 +192,7 @@ mod tests {
             assert_eq!(parse(text).unwrap().0, 1230.5, "{text}");
         }
         assert_eq!(parse("100'"), Ok((100.0, Some(Unit::Feet))));
+        assert_eq!(parse("1206' 6\""), Ok((1206.5, Some(Unit::Feet))));
         for text in ["1,230", "-3", "12 cm", "deep", "1e9", ""] {
             assert!(parse(text).is_err(), "{text}");
         }

@@ -1,6 +1,7 @@
 //! Photos of drill core: their holes and depths, their rows, and any log that has been made of them.
 
 mod depth;
+mod gauge;
 mod intervals;
 mod names;
 mod table;
@@ -15,6 +16,7 @@ use crate::collection::table::table_in;
 use crate::text::{counted, fold, short_name, some_of};
 use crate::{Error, find_photos};
 pub use depth::{Span, Unit};
+pub use gauge::Gauge;
 pub use intervals::{Intervals, Piece};
 pub(crate) use table::{Heading, holds_intervals};
 use table::{Line, Table};
@@ -96,7 +98,14 @@ impl Core {
     }
 
     fn check_depths(&self) -> Result<(), Error> {
-        let named = |tray: &Tray| format!("{} ({})", tray.file.display(), tray.span);
+        let named = |tray: &Tray| {
+            format!(
+                "{} (hole {}, {})",
+                tray.file.display(),
+                tray.hole,
+                tray.span
+            )
+        };
         let problems = self.holes().flat_map(|trays| {
             depth::disorders(
                 trays

@@ -1,4 +1,4 @@
-"""One model's predictions through the command, Python and Ray. It needs the release wheel."""
+"""One model's predictions through the command and through Ray. It needs the release wheel."""
 
 import os
 import shutil
@@ -33,10 +33,6 @@ def main() -> None:
             ]
         )
         count, seconds = len(command.json_lines()), {"The command": command.seconds}
-
-        start = time.perf_counter()
-        lithoscope.load(options.model, threads=options.threads, progress=False).predict(photos)
-        seconds["Python"] = time.perf_counter() - start
 
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
         # One more than the workers take, to read and write.
