@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -70,7 +70,7 @@ def command(case: Case, options: argparse.Namespace) -> Finished:
     flags = [f"--{key}={value}".removesuffix("=True") for key, value in case.flags.items()]
     words = [case.job, case.model, case.photos, case.output and f"-o{case.output}", *flags]
     words += ["--json", f"--threads={case.threads}"]
-    return run([options.lithoscope, *filter(None, words)], case.environment)
+    return replace(run([options.lithoscope, *filter(None, words)], case.environment), output="")
 
 
 def library(case: Case, options: argparse.Namespace) -> Finished:

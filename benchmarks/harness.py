@@ -14,6 +14,8 @@ from typing import Any
 
 BUILT = Path(__file__).parent.parent / "target" / "release" / "lithoscope"
 PROCESSOR = Path("/proc/cpuinfo").read_text()
+# Without these instructions, the peers only emulate bf16.
+HAS_BF16 = "avx512_bf16" in PROCESSOR
 QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
 # Without these, glibc returns every activation to the system, and PyTorch is three times slower.
 KEEP_FREED_MEMORY = {

@@ -9,6 +9,7 @@ import networks
 import numpy as np
 import timm
 import torch
+from harness import HAS_BF16
 from PIL import Image, UnidentifiedImageError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
@@ -18,6 +19,7 @@ from views import on_white
 
 CHECKPOINT = "vit_small_patch14_dinov2.lvd142m"
 SIZE = 224
+FORMAT = torch.bfloat16 if HAS_BF16 else torch.float32
 STRENGTHS = [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1]
 INNER_FOLDS = 3
 
@@ -41,7 +43,7 @@ def five_views(photo: Image.Image) -> Any:
 def compute(folder: Path) -> Features:
     start = time.perf_counter()
     model = timm.create_model(CHECKPOINT, pretrained=True, num_classes=0, img_size=SIZE)
-    model = model.eval().to(torch.bfloat16)
+    model = model.eval().to(FORMAT)
     tokens = {}
     for file in sorted(path for path in folder.rglob("*") if path.is_file()):
         try:
@@ -49,7 +51,7 @@ def compute(folder: Path) -> Features:
         except UnidentifiedImageError:
             continue
         with torch.inference_mode():
-            output = model.forward_features(views.to(torch.bfloat16)).float()
+            output = model.forward_features(views.to(FORMAT)).float()
         both = torch.stack([output[:, 0], output[:, 1:].mean(1)], 1)
         tokens[str(file.relative_to(folder))] = both.numpy()
     return Features(tokens, time.perf_counter() - start)

@@ -6,6 +6,8 @@ Build with `cargo build --release --bins --examples`, and install the release wh
 import os
 import re
 import shutil
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import callers
@@ -62,6 +64,12 @@ def clear_outputs() -> None:
     os.sync()
 
 
+def apart(caller: Callable[..., Finished | None], *arguments: object) -> Finished | None:
+    """From a fresh process, since a child's peak memory starts at its parent's."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(caller, *arguments).result()
+
+
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("work", type=Path, help="a folder that keeps the inputs, about 1.5 GB")
@@ -89,7 +97,7 @@ def main() -> None:
             while len(runs) < 3 and sum(it.seconds for it in runs) < LEAST_SECONDS:
                 clear_outputs()
                 is_skipped = case.command_alone and caller is not callers.command
-                if is_skipped or not (finished := caller(case, options)):
+                if is_skipped or not (finished := apart(caller, case, options)):
                     break
                 runs.append(finished)
             best = min(runs, key=lambda it: it.seconds, default=None)

@@ -11,12 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import KEEP_FREED_MEMORY, PROCESSOR, Finished, arguments, print_table, read_table, run
+from harness import HAS_BF16, KEEP_FREED_MEMORY, Finished, arguments, print_table, read_table, run
 from PIL import Image
 
 PEERS = Path(__file__).with_name("peers.py")
-# Without these instructions, the peers only emulate bf16.
-HAS_BF16 = "avx512_bf16" in PROCESSOR
 AVX2 = {"LITHOSCOPE_ISA": "avx2", "ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
 
 
