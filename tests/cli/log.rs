@@ -70,7 +70,10 @@ fn a_table_places_photos_and_its_faults_name_them() {
 
     for (rows, message) in [
         ("a;H1;0;3;\nb;H1;2;5;", "a.png (hole H1, 0 to 3 m) overlaps"),
-        ("a;H1;0;3;\nb;H1;6;3;", "b.png (6 to 3 m) are reversed"),
+        (
+            "a;H1;0;3;\nb;H1;6;3;",
+            "b.png (hole H1, 6 to 3 m) are reversed",
+        ),
         ("a;H1;0;deep;", "row 4: \"deep\" is no depth"),
         ("a;H1;0;3;0 0 0 90 600 90 600 0", "clockwise"),
     ] {
