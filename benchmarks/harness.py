@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 BUILT = Path(__file__).parent.parent / "target" / "release" / "lithoscope"
-PROCESSOR = Path("/proc/cpuinfo").read_text()
+CPUINFO = Path("/proc/cpuinfo")
+PROCESSOR = CPUINFO.read_text() if CPUINFO.exists() else ""
 # Without these instructions, the peers only emulate bf16.
 HAS_BF16 = "avx512_bf16" in PROCESSOR
 QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}

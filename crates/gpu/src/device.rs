@@ -46,8 +46,8 @@ impl Gpu {
         opened.as_ref().map_err(|cause| Error::NoGpu(cause.clone()))
     }
 
-    /// Whether there is one that is no program on the CPU. It opens none: a software driver that is
-    /// still starting when the process ends can crash it.
+    /// Whether there is one that is no program on the CPU. It opens none, since a process that had
+    /// only opened Mesa's was seen to crash as it ended.
     pub fn has_hardware() -> bool {
         let look = || {
             let backends = wgpu::Backends::PRIMARY;

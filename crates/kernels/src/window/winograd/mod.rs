@@ -69,6 +69,10 @@ impl Blocks {
         }
     }
 
+    pub fn points(self) -> usize {
+        self.block.points()
+    }
+
     pub fn count(self) -> usize {
         self.views
             .saturating_mul(self.down)

@@ -37,8 +37,7 @@ impl<'a> Worker<'a> {
                 let mut scratch = scratch;
                 let output = to.scratch_band(&rows, &mut scratch);
                 let blocks = Blocks::new(block, &output);
-                let left =
-                    self.spread_inputs((blocks, points), &inputs.load(self, &read), &mut scratch);
+                let left = self.spread_inputs(blocks, &inputs.load(self, &read), &mut scratch);
                 let products = scratch.take(Format::F32, blocks.count(), points * to.strips.len());
                 for point in 0..points {
                     let first = point * from.strips.len() * STRIP;
@@ -90,11 +89,8 @@ impl<'a> Worker<'a> {
 
                 if let Some(learned) = learned {
                     let mut scratch = scratch;
-                    let values = self.spread_inputs(
-                        (blocks, points),
-                        &inputs.load(self, &read),
-                        &mut scratch,
-                    );
+                    let values =
+                        self.spread_inputs(blocks, &inputs.load(self, &read), &mut scratch);
                     for point in 0..points {
                         let mut scratch = scratch;
                         let [left, right] = [*gradient, values]
@@ -131,11 +127,12 @@ impl<'a> Worker<'a> {
 
     fn spread_inputs(
         &self,
-        (blocks, points): (Blocks, usize),
+        blocks: Blocks,
         input: &Band<Matrix<'a>>,
         scratch: &mut Scratch<'a>,
     ) -> Matrix<'a> {
         let (settings, strips) = (self.shared.settings, input.matrix.layout().strips);
+        let points = blocks.points();
         let spread = scratch.take(settings.operands(), blocks.count(), points * strips);
         for strip in 0..strips {
             let image = input.over(input.matrix.strips(one(strip)));
