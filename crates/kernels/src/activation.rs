@@ -40,8 +40,17 @@ pub trait Function {
     /// Its argument is `t = z · PRESCALE`. Callers fold that into a norm's scale, at no cost.
     const PRESCALE: f32;
 
+    /// Whether [`Self::start`] does any work.
+    const HAS_START: bool = false;
+
+    /// The first half of a long computation.
+    #[inline(always)]
+    fn start<M: Machine>(_: M, t: Row<M>) -> Row<M> {
+        t
+    }
+
     /// The value, and its derivative with respect to `z`.
-    fn value_and_slope<M: Machine>(machine: M, t: Row<M>) -> (Row<M>, Row<M>);
+    fn finish<M: Machine>(machine: M, t: Row<M>, started: Row<M>) -> (Row<M>, Row<M>);
 }
 
 pub struct Identity;
@@ -54,7 +63,7 @@ impl Function for Identity {
     const PRESCALE: f32 = 1.0;
 
     #[inline(always)]
-    fn value_and_slope<M: Machine>(machine: M, t: Row<M>) -> (Row<M>, Row<M>) {
+    fn finish<M: Machine>(machine: M, t: Row<M>, _: Row<M>) -> (Row<M>, Row<M>) {
         (t, machine.splat(1.0))
     }
 }
@@ -63,7 +72,7 @@ impl<const CAPPED: bool> Function for Relu<CAPPED> {
     const PRESCALE: f32 = 1.0;
 
     #[inline(always)]
-    fn value_and_slope<M: Machine>(machine: M, t: Row<M>) -> (Row<M>, Row<M>) {
+    fn finish<M: Machine>(machine: M, t: Row<M>, _: Row<M>) -> (Row<M>, Row<M>) {
         let (zero, six) = (machine.splat(0.0), machine.splat(6.0));
         // In this order a NaN passes through, so that it reaches the loss.
         let (value, slope) = (
@@ -81,7 +90,7 @@ impl Function for Sigmoid {
     const PRESCALE: f32 = -LOG2_E;
 
     #[inline(always)]
-    fn value_and_slope<M: Machine>(machine: M, t: Row<M>) -> (Row<M>, Row<M>) {
+    fn finish<M: Machine>(machine: M, t: Row<M>, _: Row<M>) -> (Row<M>, Row<M>) {
         let value = machine.splat(1.0) / (machine.exp2(t, PRECISE) + 1.0);
         (value, value - value * value)
     }
@@ -89,16 +98,25 @@ impl Function for Sigmoid {
 
 impl<const IS_ROUGH: bool> Function for Silu<IS_ROUGH> {
     const PRESCALE: f32 = -LOG2_E;
+    const HAS_START: bool = true;
+
+    /// One over the sigmoid, times the prescale, so that dividing `t` by it undoes that.
+    #[inline(always)]
+    fn start<M: Machine>(machine: M, t: Row<M>) -> Row<M> {
+        let k = Self::PRESCALE;
+        match IS_ROUGH {
+            true => machine.exp2(t, times(ROUGH, k)) + k,
+            false => machine.exp2(t, times(PRECISE, k)) + k,
+        }
+    }
 
     #[inline(always)]
-    fn value_and_slope<M: Machine>(machine: M, t: Row<M>) -> (Row<M>, Row<M>) {
-        // The sigmoid over the prescale, so that multiplying by `t` undoes it.
-        let k = Self::PRESCALE;
+    fn finish<M: Machine>(machine: M, t: Row<M>, started: Row<M>) -> (Row<M>, Row<M>) {
         let factor = match IS_ROUGH {
-            true => machine.rough_reciprocal(machine.exp2(t, times(ROUGH, k)) + k),
-            false => machine.splat(1.0) / (machine.exp2(t, times(PRECISE, k)) + k),
+            true => machine.rough_reciprocal(started),
+            false => machine.splat(1.0) / started,
         };
-        let value = t * factor;
+        let (value, k) = (t * factor, Self::PRESCALE);
         (value, factor.mul_add(value.mul_add(-k, k), value))
     }
 }
@@ -107,7 +125,7 @@ impl<const IS_ROUGH: bool> Function for Gelu<IS_ROUGH> {
     const PRESCALE: f32 = 1.0;
 
     #[inline(always)]
-    fn value_and_slope<M: Machine>(machine: M, t: Row<M>) -> (Row<M>, Row<M>) {
+    fn finish<M: Machine>(machine: M, t: Row<M>, _: Row<M>) -> (Row<M>, Row<M>) {
         let square = (t * t).min(36.0);
         let below = if IS_ROUGH {
             let exponent = t * machine.horner(square, times(ROUGH_PROBIT, -LOG2_E));

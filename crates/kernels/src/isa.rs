@@ -4,6 +4,7 @@ use std::{env, fmt};
 
 use fearless_simd::Level;
 
+use crate::Format;
 #[cfg(target_arch = "x86_64")]
 use crate::machine::x86::{Avx2, Avx512, Avx512Bf16};
 use crate::machine::{Baseline, Kernel, Machine};
@@ -70,12 +71,16 @@ impl Isa {
         }]
     }
 
-    /// Whether products may take bf16 operands.
-    pub fn multiplies_bf16(self) -> bool {
+    /// The paired format, if any, that it multiplies faster than f32.
+    pub fn pairs(self) -> Option<Format> {
         match self.0 {
+            Choice::Baseline(_) => Baseline::PAIRS,
             #[cfg(target_arch = "x86_64")]
-            Choice::Avx512Bf16(_) => true,
-            _ => false,
+            Choice::Avx2(_) => Avx2::PAIRS,
+            #[cfg(target_arch = "x86_64")]
+            Choice::Avx512(_) => Avx512::PAIRS,
+            #[cfg(target_arch = "x86_64")]
+            Choice::Avx512Bf16(_) => Avx512Bf16::PAIRS,
         }
     }
 

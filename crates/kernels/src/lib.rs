@@ -9,6 +9,7 @@
 
 mod activation;
 mod chain;
+mod fixed;
 mod isa;
 mod lanes;
 mod loss;
@@ -23,6 +24,7 @@ mod window;
 
 pub use activation::Activation;
 pub use chain::{Apply, Chain, Deposit, PoolAblations, Recall, Sums};
+pub use fixed::fix_rows;
 pub use isa::{Isa, UnknownIsa};
 pub use lanes::add_lanes;
 pub use loss::cross_entropy;

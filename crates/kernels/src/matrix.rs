@@ -15,6 +15,10 @@ pub enum Format {
     Bf16,
     /// bf16, with rows `2k` and `2k + 1` sharing each word, as bf16 products want them.
     Bf16Pairs,
+    /// 16-bit whole numbers, a whole row at a time, and then each row's unit as an f32.
+    Fixed,
+    /// Such numbers in strips of paired rows. Each strip ends with its channels' units.
+    FixedPairs,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,7 +33,7 @@ pub struct Layout {
 pub struct Matrix<'a> {
     start: *const f32,
     layout: Layout,
-    /// Words from one strip to the next.
+    /// Words from one strip to the next, or from one fixed row.
     stride: usize,
     borrow: PhantomData<&'a [Cell<f32>]>,
 }
@@ -54,8 +58,19 @@ impl Format {
     fn words(self, rows: usize) -> usize {
         match self {
             Self::F32 => rows * STRIP,
-            Self::Bf16 => rows * STRIP / 2,
+            Self::Bf16 | Self::Fixed => rows * STRIP / 2,
             Self::Bf16Pairs => rows.div_ceil(2) * STRIP,
+            Self::FixedPairs => (rows.div_ceil(2) + 1) * STRIP,
+        }
+    }
+
+    /// Of the left side of a product whose right side is in this format.
+    #[inline]
+    pub fn unpaired(self) -> Self {
+        match self {
+            Self::Bf16Pairs => Self::Bf16,
+            Self::FixedPairs => Self::Fixed,
+            other => other,
         }
     }
 }
@@ -76,13 +91,19 @@ impl Layout {
     pub fn words(self) -> usize {
         // Far above any real matrix, and low enough that no size overflows.
         assert!(self.rows < 1 << 36 && self.strips < 1 << 20);
-        self.strips * self.stride()
+        match self.format {
+            Format::Fixed => self.rows.next_multiple_of(STRIP) * (self.stride() + 1),
+            _ => self.strips * self.stride(),
+        }
     }
 
     /// An odd count of cache lines, so that strips fall in different cache sets.
     #[inline]
     fn stride(self) -> usize {
-        (self.format.words(self.rows).div_ceil(STRIP) | 1) * STRIP
+        match self.format {
+            Format::Fixed => self.format.words(self.strips),
+            _ => (self.format.words(self.rows).div_ceil(STRIP) | 1) * STRIP,
+        }
     }
 }
 
@@ -100,7 +121,11 @@ impl<'a> Matrix<'a> {
     #[inline]
     pub fn rows(mut self, range: Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end <= self.layout.rows);
-        assert!(self.format() != Format::Bf16Pairs || range.start.is_multiple_of(2));
+        assert!(match self.format() {
+            Format::F32 | Format::Bf16 => true,
+            Format::Bf16Pairs => range.start.is_multiple_of(2),
+            Format::Fixed | Format::FixedPairs => false,
+        });
         self.start = self.start.wrapping_add(self.format().words(range.start));
         self.layout.rows = range.len();
         self
@@ -109,6 +134,7 @@ impl<'a> Matrix<'a> {
     #[inline]
     pub fn strips(mut self, range: Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end <= self.layout.strips);
+        assert_ne!(self.format(), Format::Fixed);
         self.start = self.strip(range.start);
         self.layout.strips = range.len();
         self
@@ -125,7 +151,7 @@ impl<'a> Matrix<'a> {
     #[inline]
     pub fn across_shares(mut self, strip: usize, shares: usize) -> Self {
         let each = self.layout.strips / shares;
-        assert!(strip < each);
+        assert!(strip < each && self.format() != Format::Fixed);
         (self.start, self.stride) = (self.strip(strip), self.stride * each);
         self.layout.strips = shares;
         self
@@ -148,6 +174,20 @@ impl<'a> Matrix<'a> {
     #[inline(always)]
     pub(crate) fn strip(&self, strip: usize) -> *const f32 {
         self.start.wrapping_add(strip * self.stride)
+    }
+
+    #[inline(always)]
+    pub(crate) fn fixed_row(&self, row: usize) -> *const f32 {
+        self.start.wrapping_add(row * self.stride)
+    }
+
+    /// Of a strip's channels if rows are paired, and else of all the rows.
+    #[inline(always)]
+    pub(crate) fn units(&self, strip: usize) -> *const f32 {
+        match self.format() {
+            Format::Fixed => self.fixed_row(self.layout.rows),
+            _ => (self.strip(strip)).wrapping_add(self.layout.rows.div_ceil(2) * STRIP),
+        }
     }
 
     #[inline(always)]
@@ -214,6 +254,7 @@ impl<'a> MatrixMut<'a> {
 
     #[inline]
     pub fn clear(&self) {
+        assert_ne!(self.format(), Format::Fixed);
         let words = self.format().words(self.layout.rows);
         for strip in 0..self.layout.strips {
             // SAFETY: these are the strip's own words, and they are cells.

@@ -1,6 +1,6 @@
-//! Matrix products, in f32 or in bf16 with f32 sums.
+//! Matrix products, in f32 or of 16-bit pairs with 32-bit sums.
 //!
-//! One register tile serves them all: it works on 32-bit words, each an f32 or a pair of bf16.
+//! One register tile serves them all: it works on 32-bit words, each an f32 or a pair.
 //! There is no blocking for the caches here, since callers pass tiles that fit them.
 
 use fearless_simd::prelude::*;
@@ -12,7 +12,7 @@ use crate::{
 
 /// `target = left · right`, over as many of `left`'s channels as `right` has rows.
 ///
-/// Either both are f32, or `left` is bf16 and `right` is paired.
+/// Either both are f32, or `right` is paired and `left` is its [`Format::unpaired`].
 pub fn product(isa: Isa, left: Matrix, right: Matrix, target: MatrixMut) {
     multiply::<false>(isa, left, right, target);
 }
@@ -31,8 +31,7 @@ fn multiply<const ACCUMULATE: bool>(isa: Isa, left: Matrix, right: Matrix, targe
     };
     let (rows, depth) = (left.layout().rows, right.layout().rows);
     let paired = is_paired(isa, right);
-    let format = if paired { Format::Bf16 } else { Format::F32 };
-    left.expect(format, rows, depth.div_ceil(STRIP));
+    left.expect(right.format().unpaired(), rows, depth.div_ceil(STRIP));
     target.expect(Format::F32, rows, right.layout().strips);
     match paired {
         true => isa.execute(Product::<true, false>(&operands)),
@@ -60,8 +59,8 @@ pub fn add_transposed_product(isa: Isa, left: Matrix, right: Matrix, target: Mat
 }
 
 fn is_paired(isa: Isa, right: Matrix) -> bool {
-    let paired = right.format() == Format::Bf16Pairs;
-    assert!(right.format() == Format::F32 || paired && isa.multiplies_bf16());
+    let paired = isa.pairs() == Some(right.format());
+    assert!(paired || right.format() == Format::F32);
     paired
 }
 
@@ -78,7 +77,7 @@ struct Product<'a, const PAIRED: bool, const TRANSPOSED: bool>(&'a Operands<'a>)
 impl<const PAIRED: bool, const TRANSPOSED: bool> Kernel for Product<'_, PAIRED, TRANSPOSED> {
     #[inline(always)]
     fn run<M: Machine>(self, machine: M) {
-        if PAIRED && !M::MULTIPLIES_BF16 {
+        if PAIRED && M::PAIRS.is_none() {
             return;
         }
         let vectors = self.0.target.layout().strips * STRIP / M::LANES;
@@ -114,17 +113,19 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize> Kernel
     fn run<M: Machine>(self, machine: M) {
         let (operands, first) = (*self.0, self.1);
         let mut right = [std::ptr::null(); WIDTH];
-        let mut target = [std::ptr::null_mut(); WIDTH];
+        let (mut target, mut units) = ([std::ptr::null_mut(); WIDTH], right);
         for column in 0..WIDTH {
             let channel = (first + column) * M::LANES;
             let (strip, lane) = (channel / STRIP, channel % STRIP);
             right[column] = operands.right.strip(strip).wrapping_add(lane);
+            units[column] = operands.right.units(strip).wrapping_add(lane);
             target[column] = operands.target.strip_mut(strip).wrapping_add(lane);
         }
         let depth = operands.right.layout().rows;
         let tile = Tile::<PAIRED, TRANSPOSED, WIDTH> {
             left: operands.left,
             right,
+            units,
             target,
             accumulate: operands.accumulate,
             steps: if PAIRED { depth.div_ceil(2) } else { depth },
@@ -153,6 +154,8 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize> Kernel
 struct Tile<'a, const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize> {
     left: Matrix<'a>,
     right: [*const f32; WIDTH],
+    /// The right side's, if it is fixed.
+    units: [*const f32; WIDTH],
     target: [*mut f32; WIDTH],
     accumulate: bool,
     /// The depth, in words.
@@ -176,11 +179,15 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize>
 
     #[inline(always)]
     unsafe fn compute<M: Machine, const HEIGHT: usize>(&self, machine: M, first: usize) {
+        let is_fixed = PAIRED && matches!(M::PAIRS, Some(Format::FixedPairs));
         let row_words = if PAIRED { STRIP / 2 } else { STRIP };
-        // The left side is read in runs: one per strip, or a single one down a transposed strip.
+        // The left side is read in runs: one per strip, or a single one if nothing breaks it.
         let (mut run, run_steps, across, along) = if TRANSPOSED {
             let start = self.left.strip(first / STRIP).wrapping_add(first % STRIP);
             (start, self.steps, 1, STRIP)
+        } else if is_fixed {
+            let across = self.left.stride();
+            (self.left.fixed_row(first), self.steps, across, 1)
         } else {
             let start = self.left.strip(0).wrapping_add(first * row_words);
             (start, row_words, row_words, 1)
@@ -192,7 +199,7 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize>
             while step < self.steps {
                 let end = self.steps.min(step + run_steps);
                 let mut left = run;
-                if !TRANSPOSED && M::REGISTERS < 32 {
+                if !TRANSPOSED && !is_fixed && M::REGISTERS < 32 {
                     // Each run lies in another strip, which the processor cannot foresee.
                     for row in 0..HEIGHT {
                         prefetch_now(run.wrapping_add(self.left.stride() + row * across));
@@ -202,6 +209,10 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize>
                     let mut right = [machine.splat_vector(0.0); WIDTH];
                     for column in 0..WIDTH {
                         right[column] = machine.load_vector(self.right[column].add(step * STRIP));
+                    }
+                    if !TRANSPOSED && is_fixed {
+                        // The next tile's rows follow this one's.
+                        prefetch_now(run.wrapping_add(HEIGHT * across + 8 * step));
                     }
                     for row in 0..HEIGHT {
                         let left = machine.splat_vector(left.add(row * across).read());
@@ -218,10 +229,19 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize>
                 }
                 run = run.wrapping_add(self.left.stride());
             }
-            for column in 0..WIDTH {
-                for row in 0..HEIGHT {
+            let left_units = match TRANSPOSED {
+                true => self.left.units(first / STRIP).wrapping_add(first % STRIP),
+                false => self.left.units(0).wrapping_add(first),
+            };
+            for row in 0..HEIGHT {
+                for column in 0..WIDTH {
                     let target = self.target[column].add((first + row) * STRIP);
                     let mut sum = sums[row][column];
+                    if is_fixed {
+                        sum = machine.whole_to_float(sum)
+                            * machine.load_vector(self.units[column])
+                            * left_units.add(row).read();
+                    }
                     if TRANSPOSED || self.accumulate {
                         sum += machine.load_vector(target);
                     }

@@ -27,7 +27,7 @@ pub fn softmax_columns(isa: Isa, scores: MatrixMut, scale: f32, target: MatrixMu
     match target.format() {
         Format::F32 => isa.execute(Softmax::<false>(scores, scale, target)),
         Format::Bf16Pairs => isa.execute(Softmax::<true>(scores, scale, target)),
-        Format::Bf16 => panic!("products read the weights as f32 or as paired rows"),
+        format => panic!("a softmax is not written as {format:?}"),
     }
 }
 

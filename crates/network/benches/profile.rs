@@ -44,10 +44,11 @@ fn main() -> Result<()> {
     step(&mut executor)?;
     step(&mut executor)?;
     executor.take_profile();
-    let (start, mut steps) = (Instant::now(), 0);
+    let (start, mut steps, mut fastest) = (Instant::now(), 0, f64::MAX);
     while start.elapsed().as_secs() < 2 {
+        let started = Instant::now();
         step(&mut executor)?;
-        steps += 1;
+        (steps, fastest) = (steps + 1, fastest.min(started.elapsed().as_secs_f64()));
     }
     let (seconds, count) = (start.elapsed().as_secs_f64(), (steps * VIEWS) as f64);
 
@@ -67,9 +68,10 @@ fn main() -> Result<()> {
         println!("{kind:<28} {forward:7.3} {backward:8.3}");
     }
     let (threads, isa) = (rayon::current_num_threads(), executor.settings().isa.name());
-    let each = seconds * 1e3 * threads as f64 / count;
+    let [each, least] =
+        [seconds / count, fastest / VIEWS as f64].map(|it| it * 1e3 * threads as f64);
     println!(
-        "{:.1} views/s, {each:.2} core-ms each, {threads} threads, {isa}",
+        "{:.1} views/s, {each:.2} core-ms each ({least:.2} in the fastest step), {threads} threads, {isa}",
         count / seconds
     );
     Ok(())

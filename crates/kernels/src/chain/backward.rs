@@ -108,24 +108,28 @@ impl<Stored: Element, Target: Element, F: Function> Checked<'_, Deposit<'_>, Sto
                 unsafe {
                     let constants = deposit.chain.constants(machine, strip, view);
                     let mut sums = [machine.splat(0.0); Deposit::GATED_SUMS];
-                    for row in view * pixels..(view + 1) * pixels {
-                        let g = F32::load(machine, gradient, row);
-                        let y = Stored::load(machine, stored, row);
-                        let (s, slope) = constants.activate::<F>(machine, y);
-                        let through = g * slope;
-                        sums[0] += through;
-                        sums[1] = through.mul_add(y, sums[1]);
-                        if GATED {
-                            sums[2] += slope;
-                            sums[3] = slope.mul_add(y, sums[3]);
-                            sums[4] = g.mul_add(s, sums[4]);
-                        }
-                        Stored::store(machine, if GATED { g } else { through }, target, row);
-                        if let Some(result) = result {
-                            let value = if GATED { s * constants.gate } else { s };
-                            Target::store(machine, value, result, row);
-                        }
-                    }
+                    let rows = view * pixels..(view + 1) * pixels;
+                    constants.visit::<F, Stored>(
+                        machine,
+                        (stored, rows),
+                        #[inline(always)]
+                        |row, y, (s, slope)| {
+                            let g = F32::load(machine, gradient, row);
+                            let through = g * slope;
+                            sums[0] += through;
+                            sums[1] = through.mul_add(y, sums[1]);
+                            if GATED {
+                                sums[2] += slope;
+                                sums[3] = slope.mul_add(y, sums[3]);
+                                sums[4] = g.mul_add(s, sums[4]);
+                            }
+                            Stored::store(machine, if GATED { g } else { through }, target, row);
+                            if let Some(result) = result {
+                                let value = if GATED { s * constants.gate } else { s };
+                                Target::store(machine, value, result, row);
+                            }
+                        },
+                    );
                     if GATED {
                         deposit.sums.add(machine, (strip, view), sums);
                     } else {
@@ -153,17 +157,17 @@ impl<Stored: Element, T: Element, F: Function> Kernel for Checked<'_, Recall<'_>
                     let lift = pooled * constants.scale;
                     let slope = row_or(machine, recall.correction, (strip, 0), 0.0);
                     let offset = row_or(machine, recall.correction, (strip, 1), 0.0);
-                    for row in view * pixels..(view + 1) * pixels {
-                        let g = Stored::load(machine, deposited, row).mul_add(gain, lift);
-                        let y = Stored::load(machine, stored, row);
-                        let through = constants.activate::<F>(machine, y).1;
-                        T::store(
-                            machine,
-                            g.mul_add(through, y.mul_add(slope, offset)),
-                            target,
-                            row,
-                        );
-                    }
+                    let rows = view * pixels..(view + 1) * pixels;
+                    constants.visit::<F, Stored>(
+                        machine,
+                        (stored, rows),
+                        #[inline(always)]
+                        |row, y, (_, through)| {
+                            let g = Stored::load(machine, deposited, row).mul_add(gain, lift);
+                            let value = g.mul_add(through, y.mul_add(slope, offset));
+                            T::store(machine, value, target, row);
+                        },
+                    );
                 }
             }
         }

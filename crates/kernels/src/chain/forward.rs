@@ -92,26 +92,30 @@ impl<Source: Element, Target: Element, F: Function> Checked<'_, Source, Target, 
                 unsafe {
                     let constants = apply.chain.constants(machine, strip, view);
                     let [mut sum, mut squares] = [machine.splat(0.0); 2];
-                    for row in view * pixels..(view + 1) * pixels {
-                        let y = Source::load(machine, source, row);
-                        let mut value = constants.activate::<F>(machine, y).0;
-                        if GATED {
-                            value *= constants.gate;
-                        }
-                        if let Some(target) = target {
-                            if ACCUMULATE {
-                                value += Target::load(machine, target, row);
+                    let rows = view * pixels..(view + 1) * pixels;
+                    constants.visit::<F, Source>(
+                        machine,
+                        (source, rows),
+                        #[inline(always)]
+                        |row, _, (mut value, _)| {
+                            if GATED {
+                                value *= constants.gate;
                             }
-                            Target::store(machine, value, target, row);
-                        }
-                        if POWERS > 0 {
-                            sum += value;
-                        }
-                        if POWERS > 1 {
-                            // An addition alone has half the latency of a fused one.
-                            squares += value * value;
-                        }
-                    }
+                            if let Some(target) = target {
+                                if ACCUMULATE {
+                                    value += Target::load(machine, target, row);
+                                }
+                                Target::store(machine, value, target, row);
+                            }
+                            if POWERS > 0 {
+                                sum += value;
+                            }
+                            if POWERS > 1 {
+                                // An addition alone has half the latency of a fused one.
+                                squares += value * value;
+                            }
+                        },
+                    );
                     match apply.sums {
                         Some(sums) if sums.0.layout().rows == apply.views => {
                             sums.add(machine, (strip, view), [sum])

@@ -15,6 +15,8 @@ pub use ablation::PoolAblations;
 pub use backward::{Deposit, Recall};
 pub use forward::Apply;
 
+use std::{mem::MaybeUninit, ops::Range};
+
 use fearless_simd::prelude::*;
 
 use crate::{
@@ -45,11 +47,54 @@ struct Constants<M: Machine> {
 }
 
 impl<M: Machine> Constants<M> {
+    #[inline(always)]
+    fn argument<F: Function>(self, y: Row<M>) -> Row<M> {
+        y.mul_add(self.scale * F::PRESCALE, self.shift * F::PRESCALE)
+    }
+
     /// The activation of `y`, and its derivative with respect to `z`.
     #[inline(always)]
     fn activate<F: Function>(self, machine: M, y: Row<M>) -> (Row<M>, Row<M>) {
-        let t = y.mul_add(self.scale * F::PRESCALE, self.shift * F::PRESCALE);
-        F::value_and_slope(machine, t)
+        let t = self.argument::<F>(y);
+        F::finish(machine, t, F::start(machine, t))
+    }
+
+    /// Visits some rows of a strip, each with its `y` and what [`Self::activate`] gives for it.
+    ///
+    /// # Safety
+    /// The strip must have those rows, in that format.
+    #[inline(always)]
+    unsafe fn visit<F: Function, Stored: Element>(
+        self,
+        machine: M,
+        (strip, rows): (*const f32, Range<usize>),
+        mut visit: impl FnMut(usize, Row<M>, (Row<M>, Row<M>)),
+    ) {
+        const BLOCK: usize = 50;
+        // SAFETY: the caller's promise.
+        unsafe {
+            if !F::HAS_START || M::REGISTERS >= 32 {
+                for row in rows {
+                    let y = Stored::load(machine, strip, row);
+                    visit(row, y, self.activate::<F>(machine, y));
+                }
+                return;
+            }
+            // In one loop, steps that wait for each other would fill a small processor's queue.
+            let mut started = [MaybeUninit::uninit(); BLOCK];
+            for first in rows.clone().step_by(BLOCK) {
+                let count = BLOCK.min(rows.end - first);
+                for index in 0..count {
+                    let t = self.argument::<F>(Stored::load(machine, strip, first + index));
+                    started[index].write(F::start(machine, t));
+                }
+                for index in 0..count {
+                    let y = Stored::load(machine, strip, first + index);
+                    let (t, started) = (self.argument::<F>(y), started[index].assume_init());
+                    visit(first + index, y, F::finish(machine, t, started));
+                }
+            }
+        }
     }
 }
 

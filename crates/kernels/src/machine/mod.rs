@@ -8,7 +8,7 @@ pub mod x86;
 
 use fearless_simd::{Level, f32x16, prelude::*, u16x16, u32x16};
 
-use crate::STRIP;
+use crate::{Format, STRIP};
 
 /// One row of a strip: one, two or four registers.
 pub type Row<M> = f32x16<<M as Machine>::Simd>;
@@ -22,7 +22,8 @@ pub trait Kernel {
 pub trait Machine: Copy {
     type Simd: Simd;
     const REGISTERS: usize;
-    const MULTIPLIES_BF16: bool = false;
+    /// The pairs that [`Self::add_pair_products`] multiplies.
+    const PAIRS: Option<Format> = None;
     const LANES: usize = <Vector<Self> as SimdBase<Self::Simd>>::LEN;
 
     fn simd(self) -> Self::Simd;
@@ -55,10 +56,16 @@ pub trait Machine: Copy {
         ((low >> 16) | (high & 0xffff_0000)).bitcast()
     }
 
-    /// `sum + left · right`, where each word is a pair of bf16.
+    /// `sum + left · right`, where each word is a pair. Whole numbers have a whole sum.
     #[inline(always)]
     fn add_pair_products(self, _: Vector<Self>, _: Vector<Self>, _: Vector<Self>) -> Vector<Self> {
-        unreachable!("this machine has no bf16 products")
+        unreachable!("this machine multiplies no pairs")
+    }
+
+    /// A whole sum as an f32.
+    #[inline(always)]
+    fn whole_to_float(self, sum: Vector<Self>) -> Vector<Self> {
+        sum.bitcast::<<Self::Simd as Simd>::i32s>().to_float()
     }
 
     /// `2^floor(x) · polynomial(x - floor(x))`, with the highest coefficient first.
@@ -198,7 +205,7 @@ macro_rules! with_element {
                 type $name = $crate::machine::Bf16;
                 $body
             }
-            $crate::Format::Bf16Pairs => panic!("only products read paired rows"),
+            format => panic!("only products read {format:?}"),
         }
     };
 }

@@ -5,7 +5,7 @@ use std::{arch::x86_64::*, mem::transmute};
 use fearless_simd::{Level, prelude::*, x86};
 
 use super::{Kernel, Machine, Row, Vector};
-use crate::STRIP;
+use crate::{Format, STRIP};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Avx2(x86::Avx2);
@@ -32,6 +32,7 @@ impl<const BF16: bool> Avx512With<BF16> {
 impl Machine for Avx2 {
     type Simd = x86::Avx2;
     const REGISTERS: usize = 16;
+    const PAIRS: Option<Format> = Some(Format::FixedPairs);
 
     #[inline(always)]
     fn simd(self) -> Self::Simd {
@@ -48,6 +49,45 @@ impl Machine for Avx2 {
         }
         // SAFETY: these are the features that the token stands for.
         unsafe { with_features(self, kernel) }
+    }
+
+    /// One shuffle a register, where the portable form also shifts.
+    #[inline(always)]
+    fn widen(self, bits: [u16; STRIP]) -> Row<Self> {
+        // SAFETY: the machine has AVX2, and each array is as large as its registers.
+        unsafe {
+            const PLACES: [u32; 8] = [
+                0x0100_8080,
+                0x0302_8080,
+                0x0504_8080,
+                0x0706_8080,
+                0x0908_8080,
+                0x0b0a_8080,
+                0x0d0c_8080,
+                0x0f0e_8080,
+            ];
+            let places = transmute::<[u32; 8], __m256i>(PLACES);
+            let [low, high] = transmute::<[u16; STRIP], [__m128i; 2]>(bits);
+            let low = _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(low), places);
+            let high = _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(high), places);
+            transmute::<[__m256i; 2], [f32; STRIP]>([low, high]).simd_into(self.0)
+        }
+    }
+
+    #[inline(always)]
+    fn add_pair_products(
+        self,
+        sum: Vector<Self>,
+        left: Vector<Self>,
+        right: Vector<Self>,
+    ) -> Vector<Self> {
+        // SAFETY: the machine has AVX2.
+        unsafe {
+            let left = _mm256_castps_si256(left.into());
+            let products = _mm256_madd_epi16(left, _mm256_castps_si256(right.into()));
+            let sum = _mm256_add_epi32(_mm256_castps_si256(sum.into()), products);
+            _mm256_castsi256_ps(sum).simd_into(self.0)
+        }
     }
 }
 
@@ -73,7 +113,7 @@ avx512_function!(with_avx512_bf16, "avx512bf16");
 impl<const BF16: bool> Machine for Avx512With<BF16> {
     type Simd = x86::Avx512;
     const REGISTERS: usize = 32;
-    const MULTIPLIES_BF16: bool = BF16;
+    const PAIRS: Option<Format> = if BF16 { Some(Format::Bf16Pairs) } else { None };
 
     #[inline(always)]
     fn simd(self) -> Self::Simd {

@@ -235,18 +235,22 @@ impl<const PASS: u8, const SIZE: usize, const STRIDE: usize> Pass<'_, PASS, SIZE
                             continue;
                         }
                         let mut gradients = [machine.splat_vector(0.0); RUN];
-                        let source = output.at(y, x);
-                        for_columns!(column < RUN, outputs, {
-                            gradients[column % RUN] =
-                                machine.load_vector(source.add(column * STRIP));
-                        });
-                        let source = input.at(row, from);
-                        for_columns!(column < Self::SPAN, inputs, {
-                            let value = machine.load_vector(source.wrapping_add(column * STRIP));
-                            for tap in 0..SIZE {
-                                if let Some(reader) = Self::reader(column, tap) {
-                                    let sum = &mut sums[reader % 2][tap];
-                                    *sum = value.mul_add(gradients[reader], *sum);
+                        let (sent, source) = (output.at(y, x), input.at(row, from));
+                        for_columns!(column < Self::SPAN, u32::MAX, {
+                            // Loaded any earlier, they would not all fit in sixteen registers.
+                            if let Some(reader) = Self::reader(column, 0)
+                                && outputs & (1 << reader) != 0
+                            {
+                                gradients[reader] = machine.load_vector(sent.add(reader * STRIP));
+                            }
+                            if inputs & (1 << column) != 0 {
+                                let value =
+                                    machine.load_vector(source.wrapping_add(column * STRIP));
+                                for tap in 0..SIZE {
+                                    if let Some(reader) = Self::reader(column, tap) {
+                                        let sum = &mut sums[reader % 2][tap];
+                                        *sum = value.mul_add(gradients[reader], *sum);
+                                    }
                                 }
                             }
                         });

@@ -16,7 +16,7 @@ impl Window {
         match format {
             Format::F32 => isa.execute(Gather::<STRIP>(tap)),
             Format::Bf16 => isa.execute(Gather::<{ STRIP / 2 }>(tap)),
-            Format::Bf16Pairs => panic!("only products read paired rows"),
+            format => panic!("only products read {format:?}"),
         }
     }
 

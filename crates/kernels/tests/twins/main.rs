@@ -3,6 +3,7 @@
 mod ablation;
 mod chain;
 mod convolution;
+mod fixed;
 mod product;
 mod support;
 mod tokens;

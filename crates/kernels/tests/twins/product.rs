@@ -8,10 +8,8 @@ use crate::support::{Plain, formats, poisoned, seeded};
 /// Each instruction set with each pair of operand formats that it multiplies.
 fn machines() -> impl Iterator<Item = (Isa, Format, Format)> {
     Isa::available().into_iter().flat_map(|isa| {
-        let bf16 = isa
-            .multiplies_bf16()
-            .then_some((isa, Format::Bf16, Format::Bf16Pairs));
-        [(isa, Format::F32, Format::F32)].into_iter().chain(bf16)
+        let formats = [Format::F32].into_iter().chain(isa.pairs());
+        formats.map(move |format| (isa, format.unpaired(), format))
     })
 }
 
@@ -21,11 +19,12 @@ proptest! {
     #[test]
     fn product_matches(rows in 1..40usize, depth in 1..70usize, width in 1..120usize, seed: u64) {
         let (left, right) = (Plain::random(rows, depth, seed), Plain::random(depth, width, !seed));
-        let expected = Plain::from_fn(rows, width, |row, column| {
-            (0..depth).map(|step| left.at(row, step) * right.at(step, column)).sum()
-        });
         for (isa, left_format, right_format) in machines() {
             let (left, right) = (left.stored(left_format), right.stored(right_format));
+            let held = [Plain::read(&left, depth), Plain::read(&right, width)];
+            let expected = Plain::from_fn(rows, width, |row, column| {
+                (0..depth).map(|step| held[0].at(row, step) * held[1].at(step, column)).sum()
+            });
             let mut found = poisoned(Format::F32, rows, width);
             product(isa, left.view(), right.view(), found.view_mut());
             expected.assert_matches(&found, 1e-5, isa);
@@ -40,12 +39,13 @@ proptest! {
     ) {
         let (left, right) = (Plain::random(depth, rows, seed), Plain::random(depth, width, !seed));
         let before = Plain::random(rows, width, seed ^ 1);
-        let expected = Plain::from_fn(rows, width, |row, column| {
-            let terms = (0..depth).map(|step| left.at(step, row) * right.at(step, column));
-            before.at(row, column) + terms.sum::<f64>()
-        });
         for (isa, _, format) in machines() {
             let (left, right) = (left.stored(format), right.stored(format));
+            let held = [Plain::read(&left, rows), Plain::read(&right, width)];
+            let expected = Plain::from_fn(rows, width, |row, column| {
+                let terms = (0..depth).map(|step| held[0].at(step, row) * held[1].at(step, column));
+                before.at(row, column) + terms.sum::<f64>()
+            });
             let mut found = before.stored(Format::F32);
             add_transposed_product(isa, left.view(), right.view(), found.view_mut());
             expected.assert_matches(&found, 1e-5, isa);

@@ -1,7 +1,7 @@
 use std::array;
 
 use half::bf16;
-use lithoscope_kernels::{Apply, Format, Isa, Layout, OwnedMatrix, STRIP, pair_rows};
+use lithoscope_kernels::{Apply, Format, Isa, Layout, OwnedMatrix, STRIP, fix_rows, pair_rows};
 use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
@@ -66,6 +66,10 @@ impl Plain {
     }
 
     pub fn stored(&self, format: Format) -> OwnedMatrix {
+        self.stored_by(Isa::available()[0], format)
+    }
+
+    pub fn stored_by(&self, isa: Isa, format: Format) -> OwnedMatrix {
         let mut wide = zeros(Format::F32, self.rows, self.channels);
         for (row, values) in self.values.chunks(self.channels).enumerate() {
             for (strip, values) in values.chunks(STRIP).enumerate() {
@@ -75,8 +79,11 @@ impl Plain {
         }
         let mut stored = zeros(format, self.rows, self.channels);
         match format {
-            Format::Bf16Pairs => pair_rows(Isa::available()[0], wide.view(), stored.view_mut()),
-            _ => Apply::copy(wide.view(), stored.view_mut()).run(Isa::available()[0]),
+            Format::Bf16Pairs | Format::FixedPairs => {
+                pair_rows(isa, wide.view(), stored.view_mut())
+            }
+            Format::Fixed => fix_rows(isa, wide.view(), stored.view_mut()),
+            _ => Apply::copy(wide.view(), stored.view_mut()).run(isa),
         }
         stored
     }
@@ -88,13 +95,26 @@ impl Plain {
         let words = matrix.words_mut();
         Self::from_fn(layout.rows, channels, |row, channel| {
             let (strip, lane) = (&words[channel / STRIP * stride..], channel % STRIP);
-            let half = |word: usize, upper: usize| {
-                bf16::from_bits((strip[word].to_bits() >> (16 * upper)) as u16).into()
-            };
+            let bits = |word: f32, upper: usize| (word.to_bits() >> (16 * upper)) as u16;
+            let half = |word: usize, upper| bf16::from_bits(bits(strip[word], upper)).into();
+            let fixed =
+                |word, upper, unit: f32| f64::from(bits(word, upper) as i16) * f64::from(unit);
             match layout.format {
                 Format::F32 => strip[row * STRIP + lane].into(),
                 Format::Bf16 => half((row * STRIP + lane) / 2, lane % 2),
                 Format::Bf16Pairs => half(row / 2 * STRIP + lane, row % 2),
+                Format::Fixed => {
+                    let each = layout.strips * STRIP / 2;
+                    fixed(
+                        words[row * each + channel / 2],
+                        channel % 2,
+                        words[layout.rows * each + row],
+                    )
+                }
+                Format::FixedPairs => {
+                    let unit = strip[layout.rows.div_ceil(2) * STRIP + lane];
+                    fixed(strip[row / 2 * STRIP + lane], row % 2, unit)
+                }
             }
         })
     }

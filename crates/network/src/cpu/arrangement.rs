@@ -5,14 +5,17 @@ use std::array;
 use lithoscope_kernels::{Block, Format, Layout, Matrix, MatrixMut, OwnedMatrix, STRIP};
 
 use super::{CpuSettings, stages::winograd_block};
-use crate::{Graph, graph::Operation};
+use crate::{
+    Graph,
+    graph::{Operation, Window},
+};
 
 /// Where a matrix's entries lie in PyTorch's layout: `row · row_step + offsets[channel]`.
 pub struct Arrangement {
     is_dense: bool,
     pub winograd: Option<Block>,
-    /// Such a layer is cheap, and no mean over pixels evens out its rounding, so it stays in f32.
-    reads_vector: bool,
+    /// The format of the products' copies, unless it is f32.
+    pairs: Option<Format>,
     rows: usize,
     row_step: usize,
     /// `None` for the padding of a strip that is not the last.
@@ -43,12 +46,18 @@ impl Arrangement {
                 let inputs = input.shape.channels;
                 all[weight] = match input.operation {
                     _ if depthwise => Self::per_channel(outputs, window.taps()),
-                    Operation::Normalize(_) => {
-                        Self::dense([outputs, inputs, window.taps()], inputs)
-                    }
+                    Operation::Normalize(_) => Self {
+                        pairs: pairs([inputs * window.taps(), outputs], settings),
+                        ..Self::dense([outputs, inputs, window.taps()], inputs)
+                    },
                     _ => Self {
                         winograd: winograd_block(window, node.shape, settings),
-                        reads_vector: input.shape.pixels() == 1,
+                        pairs: match window {
+                            // It is cheap, and no mean over pixels evens out its rounding.
+                            _ if input.shape.pixels() == 1 => None,
+                            Window::POINT => pairs([inputs, outputs], settings),
+                            _ => settings.pairs().filter(|&it| it == Format::Bf16Pairs),
+                        },
                         ..Self::dense([outputs, inputs, window.taps()], STRIP)
                     },
                 };
@@ -63,7 +72,7 @@ impl Arrangement {
         Self {
             is_dense: false,
             winograd: None,
-            reads_vector: false,
+            pairs: None,
             rows: taps,
             row_step: 1,
             offsets,
@@ -91,7 +100,7 @@ impl Arrangement {
         Self {
             is_dense: true,
             winograd: None,
-            reads_vector: false,
+            pairs: None,
             rows: outputs,
             row_step: inputs * taps,
             offsets,
@@ -103,13 +112,8 @@ impl Arrangement {
     }
 
     /// The points, the transposed copy and the paired one, where they are needed.
-    pub fn copies(&self, settings: CpuSettings) -> [Option<Layout>; 3] {
-        let is_paired = settings.operands() == Format::Bf16 && !self.reads_vector;
-        let format = if is_paired {
-            Format::Bf16Pairs
-        } else {
-            Format::F32
-        };
+    pub fn copies(&self) -> [Option<Layout>; 3] {
+        let format = self.pairs.unwrap_or(Format::F32);
         let channels = match self.winograd {
             Some(block) => self.layout().strips / 9 * block.points() * STRIP,
             None => self.offsets.len(),
@@ -117,7 +121,7 @@ impl Arrangement {
         [
             (self.winograd).map(|_| Layout::new(Format::F32, self.rows, channels)),
             (self.is_dense).then(|| Layout::new(format, channels, self.rows)),
-            (self.is_dense && is_paired).then(|| Layout::new(format, self.rows, channels)),
+            (self.pairs).map(|format| Layout::new(format, self.rows, channels)),
         ]
     }
 
@@ -165,4 +169,10 @@ impl Arrangement {
             }
         }
     }
+}
+
+/// For a layer with so many inputs and outputs. Rounding a narrow one to fixed pairs does not repay.
+fn pairs(sides: [usize; 2], settings: CpuSettings) -> Option<Format> {
+    let is_wide = sides.iter().all(|&side| side > STRIP);
+    (settings.pairs()).filter(|&pairs| pairs != Format::FixedPairs || is_wide)
 }

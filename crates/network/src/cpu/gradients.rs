@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
-use lithoscope_kernels::{
-    Apply, Format, Isa, Layout, Matrix, MatrixMut, OwnedMatrix, add_transposed_product, pair_rows,
-};
+use lithoscope_kernels::{Layout, Matrix, MatrixMut, OwnedMatrix, add_transposed_product};
 
-use super::{arena::Scratch, parameters::Parameters, shard::Worker};
+use super::{
+    arena::Scratch,
+    factors::{as_factor, write_factor},
+    parameters::Parameters,
+    shard::Worker,
+};
 use crate::{
     graph::ParameterId,
     plan::{Mode, Plan, Work},
@@ -66,9 +69,16 @@ impl<'a> Worker<'a> {
         if self.shared.plan.mode != Mode::Training {
             return None;
         }
-        let (isa, layout) = (self.shared.settings.isa, factor_layout(gradient));
+        let (isa, format) = (
+            self.shared.settings.isa,
+            self.shared.parameters.forward(weight).format(),
+        );
+        let layout = Layout {
+            format,
+            ..gradient.layout()
+        };
         let Share::Factors(factors) = &mut self.gradients[weight] else {
-            let gradient = as_factor(isa, gradient, scratch);
+            let gradient = as_factor(isa, gradient, format, scratch);
             return Some(Lesson { weight, gradient });
         };
         let strips = self.shared.parameters.values(weight).layout().strips;
@@ -89,7 +99,7 @@ impl<'a> Worker<'a> {
         let isa = self.shared.settings.isa;
         match &mut self.gradients[lesson.weight] {
             Share::Sum(sum) => {
-                let right = as_factor(isa, values, &mut scratch);
+                let right = as_factor(isa, values, lesson.gradient.format(), &mut scratch);
                 add_transposed_product(isa, lesson.gradient, right, sum.view_mut().strips(strips));
             }
             Share::Factors(factors) => {
@@ -97,34 +107,5 @@ impl<'a> Worker<'a> {
                 write_factor(isa, values, right.view_mut().strips(strips));
             }
         }
-    }
-}
-
-/// A weight gradient sums over rows, so in bf16 it takes them in pairs.
-fn factor_layout(matrix: Matrix) -> Layout {
-    let format = match matrix.format() {
-        Format::F32 => Format::F32,
-        _ => Format::Bf16Pairs,
-    };
-    Layout {
-        format,
-        ..matrix.layout()
-    }
-}
-
-pub fn as_factor<'a>(isa: Isa, matrix: Matrix<'a>, scratch: &mut Scratch<'a>) -> Matrix<'a> {
-    let layout = factor_layout(matrix);
-    if layout == matrix.layout() {
-        return matrix;
-    }
-    let target = scratch.take(layout.format, layout.rows, layout.strips);
-    write_factor(isa, matrix, target);
-    *target
-}
-
-fn write_factor(isa: Isa, source: Matrix, target: MatrixMut) {
-    match target.format() {
-        Format::Bf16Pairs => pair_rows(isa, source, target),
-        _ => Apply::copy(source, target).run(isa),
     }
 }

@@ -8,6 +8,7 @@ mod ablation;
 mod access;
 mod arena;
 mod arrangement;
+mod factors;
 mod gradients;
 mod inference;
 mod norms;
@@ -98,11 +99,18 @@ impl CpuSettings {
         }
     }
 
-    /// The format of what products multiply.
+    /// The paired rows that products may take.
+    fn pairs(self) -> Option<Format> {
+        self.isa
+            .pairs()
+            .filter(|_| self.precision == Precision::Auto)
+    }
+
+    /// The format in which a product's operands are loaded. Fixed ones are rounded afterwards.
     fn operands(self) -> Format {
-        match self.isa.multiplies_bf16() {
-            true => self.storage(),
-            false => Format::F32,
+        match self.pairs() {
+            Some(Format::Bf16Pairs) => Format::Bf16,
+            _ => Format::F32,
         }
     }
 }

@@ -21,7 +21,7 @@ pub struct Parameter {
     points: Option<OwnedMatrix>,
     /// For a dense layer: a row per input channel.
     transposed: Option<OwnedMatrix>,
-    /// For a dense layer with bf16 products: the values in paired rows.
+    /// For a dense layer with 16-bit products: the values in paired rows.
     paired: Option<OwnedMatrix>,
 }
 
@@ -45,10 +45,7 @@ impl Parameters {
     pub fn bytes(graph: &Graph, settings: CpuSettings) -> (Vec<usize>, usize) {
         let bytes = |layout: Layout| layout.words() * size_of::<f32>();
         let arrangements = Arrangement::all(graph, settings);
-        let copies = arrangements
-            .iter()
-            .flat_map(|each| each.copies(settings))
-            .flatten();
+        let copies = arrangements.iter().flat_map(|each| each.copies()).flatten();
         (
             arrangements
                 .iter()
@@ -100,11 +97,11 @@ impl Parameters {
         copy.unwrap_or(&parameter.values).view()
     }
 
-    /// The format of what a dense layer's weights multiply.
+    /// The format in which to load what a dense layer's weights multiply.
     pub fn operands(&self, id: ParameterId) -> Format {
-        match self.0[id].paired {
-            Some(_) => Format::Bf16,
-            None => Format::F32,
+        match self.forward(id).format() {
+            Format::Bf16Pairs => Format::Bf16,
+            _ => Format::F32,
         }
     }
 
@@ -118,7 +115,7 @@ impl Parameters {
 impl Parameter {
     fn new(data: &[f32], arrangement: Arrangement, settings: CpuSettings) -> Self {
         let [points, transposed, paired] = arrangement
-            .copies(settings)
+            .copies()
             .map(|copy| copy.map(OwnedMatrix::zeros));
         let values = arrangement.import(data);
         let mut parameter = Self {

@@ -7,6 +7,7 @@ use lithoscope_kernels::{Format, Matrix, Patches, STRIP, product};
 use crate::{
     cpu::{
         arena::Scratch,
+        factors::as_factor,
         region::{Region, strips},
         shard::Worker,
     },
@@ -41,14 +42,18 @@ impl<'a> Worker<'a> {
     }
 
     pub(super) fn dense(&self, id: SlotId, input: Input, weight: ParameterId) {
-        let weights = self.shared.parameters.forward(weight);
+        let (isa, weights) = (
+            self.shared.settings.isa,
+            self.shared.parameters.forward(weight),
+        );
         for tile in self.tiles(id) {
             let mut scratch = self.scratch();
             let left = self.operand(input, weight, &tile, &mut scratch);
+            let left = as_factor(isa, left, weights.format().unpaired(), &mut scratch);
             for strips in panels(tile.strips.len()) {
                 let computed = { scratch }.take(Format::F32, tile.rows(), strips.len());
                 let right = weights.strips(strips.clone());
-                product(self.shared.settings.isa, left, right, computed);
+                product(isa, left, right, computed);
                 self.store(id, &tile.with_strips(strips), *computed);
             }
         }
@@ -71,6 +76,7 @@ impl<'a> Worker<'a> {
                 self.learn(lesson, values, 0..weights.layout().strips, scratch);
                 continue;
             };
+            let gradient = as_factor(isa, gradient, weights.format().unpaired(), &mut scratch);
             for strips in panels(weights.layout().strips) {
                 let (mut scratch, region) = (scratch, tile.with_strips(strips.clone()));
                 let computed = scratch.take(Format::F32, tile.rows(), strips.len());

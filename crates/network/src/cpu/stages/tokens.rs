@@ -7,7 +7,7 @@ use lithoscope_kernels::{
 
 use crate::{
     cpu::{
-        gradients::as_factor,
+        factors::as_factor,
         region::{Region, one, pieces},
         shard::Worker,
     },
@@ -94,7 +94,7 @@ impl Worker<'_> {
             self.load(input, &region, format, &mut scratch)
         };
         let (queries, keys, values) = (third(0, Format::F32), third(1, format), third(2, format));
-        let values = as_factor(isa, values, &mut scratch);
+        let values = as_factor(isa, values, right, &mut scratch);
         for pixels in pieces(tokens, QUERIES) {
             let (mut scratch, strips) = (scratch, pixels.len().div_ceil(STRIP));
             let asked = scratch.take(right, depth, strips);

@@ -10,7 +10,7 @@ use super::bands::{Sliding, Sweep};
 use crate::{
     cpu::{
         arena::Scratch,
-        gradients::as_factor,
+        factors::as_factor,
         region::{one, strips},
         shard::Worker,
     },
@@ -93,8 +93,14 @@ impl<'a> Worker<'a> {
                         self.spread_inputs(blocks, &inputs.load(self, &read), &mut scratch);
                     for point in 0..points {
                         let mut scratch = scratch;
-                        let [left, right] = [*gradient, values]
-                            .map(|side| as_factor(isa, side.share(point, points), &mut scratch));
+                        let [left, right] = [*gradient, values].map(|side| {
+                            as_factor(
+                                isa,
+                                side.share(point, points),
+                                weights.format(),
+                                &mut scratch,
+                            )
+                        });
                         add_transposed_product(isa, left, right, learned.share(point, points));
                     }
                 }
