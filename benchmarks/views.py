@@ -36,6 +36,11 @@ def on_white(file: str | Path) -> Image.Image:
     return Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo).convert("RGB")
 
 
+def pixel_box(image: Image.Image, region: Region) -> Box:
+    (x, y, width, height), (across, down) = region, image.size
+    return x * across, y * down, min(x + width, 1) * across, min(y + height, 1) * down
+
+
 def read_tiles(lithoscope: Path, files: list[str], recipe: Recipe) -> dict[str, list[Region]]:
     with tempfile.TemporaryDirectory() as folder:
         words = ["-o", folder, "--tiles", recipe["tiles"], "--size", recipe["size"], "--json"]
@@ -56,11 +61,7 @@ def read_photos(lithoscope: Path, labels: dict[str, int], recipe: Recipe) -> dic
     photos = {}
     for file, label in labels.items():
         image = on_white(file)
-        across, down = image.size
-        boxes = [
-            (x * across, y * down, min(x + width, 1) * across, min(y + height, 1) * down)
-            for x, y, width, height in fixed or tiles[file]
-        ]
+        boxes = [pixel_box(image, region) for region in fixed or tiles[file]]
         photos[file] = Photo(image, label, boxes, boxes[:1] if fixed else boxes)
     return photos
 

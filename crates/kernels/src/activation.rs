@@ -75,14 +75,14 @@ impl<const CAPPED: bool> Function for Relu<CAPPED> {
     fn finish<M: Machine>(machine: M, t: Row<M>, _: Row<M>) -> (Row<M>, Row<M>) {
         let (zero, six) = (machine.splat(0.0), machine.splat(6.0));
         // In this order a NaN passes through, so that it reaches the loss.
-        let (value, slope) = (
-            zero.max(t),
-            t.simd_gt(zero).select(machine.splat(1.0), zero),
-        );
-        match CAPPED {
-            true => (six.min(value), t.simd_lt(six).select(slope, zero)),
-            false => (value, slope),
-        }
+        let (value, rises) = match CAPPED {
+            true => (six.min(zero.max(t)), t.simd_gt(zero) & t.simd_lt(six)),
+            false => (zero.max(t), t.simd_gt(zero)),
+        };
+        (
+            value,
+            (rises.to_vector() & 1f32.to_bits().cast_signed()).bitcast(),
+        )
     }
 }
 

@@ -100,20 +100,29 @@ impl<const PASS: u8, const SIZE: usize, const STRIDE: usize> Kernel
     #[inline(always)]
     fn run<M: Machine>(self, machine: M) {
         let whole = *self.0;
+        let runs = match PASS {
+            INPUT_GRADIENT => {
+                (-(whole.left % STRIDE as isize)..whole.input.width).step_by(RUN * STRIDE)
+            }
+            _ => (0..whole.output.width).step_by(RUN),
+        };
         for view in 0..whole.input.views {
-            for lane in (0..STRIP).step_by(M::LANES) {
-                let part = Operands {
-                    weights: whole.weights.wrapping_add(lane),
-                    input: whole.input.select(view, lane),
-                    output: whole.output.select(view, lane),
-                    ..whole
-                };
-                // SAFETY: the planes and the weights were checked, and the view and lane exist.
-                unsafe {
-                    match PASS {
-                        FORWARD => Self::forward(machine, part),
-                        INPUT_GRADIENT => Self::input_gradient(machine, part),
-                        _ => Self::weight_gradient(machine, part),
+            // A column of runs stays in the first cache while each lane and tap goes down it.
+            for x in runs.clone() {
+                for lane in (0..STRIP).step_by(M::LANES) {
+                    let part = Operands {
+                        weights: whole.weights.wrapping_add(lane),
+                        input: whole.input.select(view, lane),
+                        output: whole.output.select(view, lane),
+                        ..whole
+                    };
+                    // SAFETY: the planes and the weights were checked, and the view and lane exist.
+                    unsafe {
+                        match PASS {
+                            FORWARD => Self::forward(machine, part, x),
+                            INPUT_GRADIENT => Self::input_gradient(machine, part, x),
+                            _ => Self::weight_gradient(machine, part, x),
+                        }
                     }
                 }
             }
@@ -145,116 +154,109 @@ impl<const PASS: u8, const SIZE: usize, const STRIDE: usize> Pass<'_, PASS, SIZE
     }
 
     #[inline(always)]
-    unsafe fn forward<M: Machine>(machine: M, operands: Operands) {
+    unsafe fn forward<M: Machine>(machine: M, operands: Operands, x: isize) {
         let Operands { input, output, .. } = operands;
-        for x in (0..output.width).step_by(RUN) {
-            let from = x * STRIDE as isize - operands.left;
-            let (readable, writable) = (input.columns(from), output.columns(x));
-            for y in output.first_row..output.end_row {
-                let mut sums = [machine.splat_vector(0.0); RUN];
-                // SAFETY: only rows that a plane has, and columns in its mask, are touched.
-                unsafe {
-                    for tap_row in 0..SIZE {
-                        let row = y * STRIDE as isize + tap_row as isize - operands.top;
-                        if !input.has_row(row) {
-                            continue;
-                        }
-                        let taps = Self::taps(machine, operands.weights, tap_row);
-                        let source = input.at(row, from);
-                        for_columns!(column < Self::SPAN, readable, {
-                            let value = machine.load_vector(source.wrapping_add(column * STRIP));
-                            for tap in 0..SIZE {
-                                if let Some(reader) = Self::reader(column, tap) {
-                                    sums[reader] = value.mul_add(taps[tap], sums[reader]);
-                                }
-                            }
-                        });
+        let from = x * STRIDE as isize - operands.left;
+        let (readable, writable) = (input.columns(from), output.columns(x));
+        for y in output.first_row..output.end_row {
+            let mut sums = [machine.splat_vector(0.0); RUN];
+            // SAFETY: only rows that a plane has, and columns in its mask, are touched.
+            unsafe {
+                for tap_row in 0..SIZE {
+                    let row = y * STRIDE as isize + tap_row as isize - operands.top;
+                    if !input.has_row(row) {
+                        continue;
                     }
-                    let target = output.at(y, x);
-                    for_columns!(column < RUN, writable, {
-                        machine.store_vector(sums[column % RUN], target.add(column * STRIP));
+                    let taps = Self::taps(machine, operands.weights, tap_row);
+                    let source = input.at(row, from);
+                    for_columns!(column < Self::SPAN, readable, {
+                        let value = machine.load_vector(source.wrapping_add(column * STRIP));
+                        for tap in 0..SIZE {
+                            if let Some(reader) = Self::reader(column, tap) {
+                                sums[reader] = value.mul_add(taps[tap], sums[reader]);
+                            }
+                        }
                     });
                 }
+                let target = output.at(y, x);
+                for_columns!(column < RUN, writable, {
+                    machine.store_vector(sums[column % RUN], target.add(column * STRIP));
+                });
             }
         }
     }
 
     /// A tile is `RUN · STRIDE` inputs, starting where some output's window starts.
     #[inline(always)]
-    unsafe fn input_gradient<M: Machine>(machine: M, operands: Operands) {
+    unsafe fn input_gradient<M: Machine>(machine: M, operands: Operands, x: isize) {
         let Operands { input, output, .. } = operands;
         let stride = STRIDE as isize;
-        for x in (-(operands.left % stride)..input.width).step_by(RUN * STRIDE) {
-            let from = (x + operands.left) / stride - Self::LEAD as isize;
-            let (readable, writable) = (output.columns(from), input.columns(x));
-            for y in input.first_row..input.end_row {
-                let mut sums = [machine.splat_vector(0.0); 2 * RUN];
-                // SAFETY: only rows that a plane has, and columns in its mask, are touched.
-                unsafe {
-                    for tap_row in 0..SIZE {
-                        let offset = y + operands.top - tap_row as isize;
-                        if offset % stride != 0 || !output.has_row(offset / stride) {
-                            continue;
-                        }
-                        let taps = Self::taps(machine, operands.weights, tap_row);
-                        let source = output.at(offset / stride, from);
-                        for_columns!(column < Self::LEAD + RUN, readable, {
-                            let value = machine.load_vector(source.wrapping_add(column * STRIP));
-                            for tap in 0..SIZE {
-                                let at = (column * STRIDE + tap).wrapping_sub(Self::LEAD * STRIDE);
-                                if at < RUN * STRIDE {
-                                    sums[at] = value.mul_add(taps[tap], sums[at]);
-                                }
-                            }
-                        });
+        let from = (x + operands.left) / stride - Self::LEAD as isize;
+        let (readable, writable) = (output.columns(from), input.columns(x));
+        for y in input.first_row..input.end_row {
+            let mut sums = [machine.splat_vector(0.0); 2 * RUN];
+            // SAFETY: only rows that a plane has, and columns in its mask, are touched.
+            unsafe {
+                for tap_row in 0..SIZE {
+                    let offset = y + operands.top - tap_row as isize;
+                    if offset % stride != 0 || !output.has_row(offset / stride) {
+                        continue;
                     }
-                    let target = input.at(y, x);
-                    for_columns!(column < RUN * STRIDE, writable, {
-                        let sum = sums[column % (2 * RUN)];
-                        machine.store_vector(sum, target.wrapping_add(column * STRIP));
+                    let taps = Self::taps(machine, operands.weights, tap_row);
+                    let source = output.at(offset / stride, from);
+                    for_columns!(column < Self::LEAD + RUN, readable, {
+                        let value = machine.load_vector(source.wrapping_add(column * STRIP));
+                        for tap in 0..SIZE {
+                            let at = (column * STRIDE + tap).wrapping_sub(Self::LEAD * STRIDE);
+                            if at < RUN * STRIDE {
+                                sums[at] = value.mul_add(taps[tap], sums[at]);
+                            }
+                        }
                     });
                 }
+                let target = input.at(y, x);
+                for_columns!(column < RUN * STRIDE, writable, {
+                    let sum = sums[column % (2 * RUN)];
+                    machine.store_vector(sum, target.wrapping_add(column * STRIP));
+                });
             }
         }
     }
 
     #[inline(always)]
-    unsafe fn weight_gradient<M: Machine>(machine: M, operands: Operands) {
+    unsafe fn weight_gradient<M: Machine>(machine: M, operands: Operands, x: isize) {
         let Operands { input, output, .. } = operands;
+        let from = x * STRIDE as isize - operands.left;
+        let (inputs, outputs) = (input.columns(from), output.columns(x));
         for tap_row in 0..SIZE {
             // Two sets of sums keep enough multiplications in flight.
             let mut sums = [[machine.splat_vector(0.0); SIZE]; 2];
             // SAFETY: only rows that a plane has, and columns in its mask, are touched.
             unsafe {
-                for x in (0..output.width).step_by(RUN) {
-                    let from = x * STRIDE as isize - operands.left;
-                    let (inputs, outputs) = (input.columns(from), output.columns(x));
-                    for y in output.first_row..output.end_row {
-                        let row = y * STRIDE as isize + tap_row as isize - operands.top;
-                        if !input.has_row(row) {
-                            continue;
+                for y in output.first_row..output.end_row {
+                    let row = y * STRIDE as isize + tap_row as isize - operands.top;
+                    if !input.has_row(row) {
+                        continue;
+                    }
+                    let mut gradients = [machine.splat_vector(0.0); RUN];
+                    let (sent, source) = (output.at(y, x), input.at(row, from));
+                    for_columns!(column < Self::SPAN, u32::MAX, {
+                        // Loaded any earlier, they would not all fit in sixteen registers.
+                        if let Some(reader) = Self::reader(column, 0)
+                            && outputs & (1 << reader) != 0
+                        {
+                            gradients[reader] = machine.load_vector(sent.add(reader * STRIP));
                         }
-                        let mut gradients = [machine.splat_vector(0.0); RUN];
-                        let (sent, source) = (output.at(y, x), input.at(row, from));
-                        for_columns!(column < Self::SPAN, u32::MAX, {
-                            // Loaded any earlier, they would not all fit in sixteen registers.
-                            if let Some(reader) = Self::reader(column, 0)
-                                && outputs & (1 << reader) != 0
-                            {
-                                gradients[reader] = machine.load_vector(sent.add(reader * STRIP));
-                            }
-                            if inputs & (1 << column) != 0 {
-                                let value =
-                                    machine.load_vector(source.wrapping_add(column * STRIP));
-                                for tap in 0..SIZE {
-                                    if let Some(reader) = Self::reader(column, tap) {
-                                        let sum = &mut sums[reader % 2][tap];
-                                        *sum = value.mul_add(gradients[reader], *sum);
-                                    }
+                        if inputs & (1 << column) != 0 {
+                            let value = machine.load_vector(source.wrapping_add(column * STRIP));
+                            for tap in 0..SIZE {
+                                if let Some(reader) = Self::reader(column, tap) {
+                                    let sum = &mut sums[reader % 2][tap];
+                                    *sum = value.mul_add(gradients[reader], *sum);
                                 }
                             }
-                        });
-                    }
+                        }
+                    });
                 }
                 let before = Self::taps(machine, operands.weights, tap_row);
                 for tap in 0..SIZE {

@@ -82,10 +82,7 @@ impl Worker<'_> {
     /// One head of one view. Scores have a row per key and a channel per query.
     fn attend(&self, [input, id]: [SlotId; 2], head: &Region) {
         let (isa, format) = (self.shared.settings.isa, self.shared.settings.operands());
-        let right = match format {
-            Format::F32 => Format::F32,
-            _ => Format::Bf16Pairs,
-        };
+        let right = self.shared.settings.pairs().unwrap_or(Format::F32);
         let (tokens, depth) = (head.rows(), head.strips.len() * STRIP);
         let mut scratch = self.scratch();
         let mut third = |index: usize, format| {
@@ -94,6 +91,7 @@ impl Worker<'_> {
             self.load(input, &region, format, &mut scratch)
         };
         let (queries, keys, values) = (third(0, Format::F32), third(1, format), third(2, format));
+        let keys = as_factor(isa, keys, right.unpaired(), &mut scratch);
         let values = as_factor(isa, values, right, &mut scratch);
         for pixels in pieces(tokens, QUERIES) {
             let (mut scratch, strips) = (scratch, pixels.len().div_ceil(STRIP));
@@ -101,11 +99,15 @@ impl Worker<'_> {
             transpose(isa, queries.rows(pixels.clone()), asked);
             let scores = scratch.take(Format::F32, tokens, strips);
             product(isa, keys, *asked, scores);
-            let weights = scratch.take(right, tokens, strips);
+            let weights = match right {
+                Format::Bf16Pairs => scratch.take(right, tokens, strips),
+                _ => scores,
+            };
             softmax_columns(isa, scores, (depth as f32).sqrt().recip(), weights);
+            let weights = as_factor(isa, *weights, right, &mut scratch);
             let mixed = scratch.take(Format::F32, pixels.len(), head.strips.len());
             mixed.clear();
-            add_transposed_product(isa, *weights, values, mixed);
+            add_transposed_product(isa, weights, values, mixed);
             let region = Region {
                 pixels,
                 ..head.clone()
