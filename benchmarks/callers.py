@@ -17,7 +17,8 @@ from harness import KEEP_FREED_MEMORY, Finished, run
 from workbench import ask
 
 CLIENTS = 8
-OUTPUTS = {"predict": None, "export": "output.onnx", "compress": "output.safetensors"}
+# The workbench shows an audit without writing its page.
+OUTPUTS = {"predict": None, "audit": None, "export": "output.onnx", "compress": "output.safetensors"}
 PYTHON = """
 import json, sys, time
 import lithoscope, numpy, pandas

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +12,8 @@ from . import _native
 
 Path = str | os.PathLike[str]
 Paths = Path | Iterable[Path]
+
+SECONDS_BEFORE_A_BAR = 0.5
 
 
 def listed(paths: Paths) -> list[Path]:
@@ -31,23 +34,37 @@ def plain(value: Any) -> Any:
 @contextmanager
 def listener(progress: bool) -> Iterator[Callable[[str], None]]:
     """Notes go to standard error, with a bar for any stage that lasts. Warnings always do."""
-    from tqdm import tqdm
-
     bar: Any = None
+    current, started = None, 0.0
+
+    def say(text: str) -> None:
+        if bar is None:
+            print(text, file=sys.stderr)
+        else:
+            bar.write(text, sys.stderr)
+
+    def show(stage: str, done: int, total: int) -> None:
+        nonlocal bar, current, started
+        if current != (stage, total):
+            if bar is not None:
+                bar.close()
+            bar, current, started = None, (stage, total), time.monotonic()
+        if bar is not None:
+            bar.update(done - bar.n)
+        elif time.monotonic() - started > SECONDS_BEFORE_A_BAR:
+            # Importing it takes longer than answering a photo.
+            from tqdm import tqdm
+
+            bar = tqdm(desc=stage, total=total, initial=done, leave=False)
 
     def hear(text: str) -> None:
-        nonlocal bar
         match json.loads(text):
             case {"warning": problem}:
-                tqdm.write(f"warning: {problem}", sys.stderr)
+                say(f"warning: {problem}")
             case {"note": sentence} if progress:
-                tqdm.write(sentence, sys.stderr)
+                say(sentence)
             case {"progress": [stage, done, total]} if progress:
-                if bar is not None and (bar.desc, bar.total) != (stage, total):
-                    bar = bar.close()
-                if bar is None:
-                    bar = tqdm(desc=stage, total=total, initial=done, delay=0.5, leave=False)
-                bar.update(done - bar.n)
+                show(stage, done, total)
 
     try:
         yield hear

@@ -13,6 +13,10 @@ pub enum Error {
     Chart(#[from] plotters::drawing::DrawingAreaErrorKind<io::Error>),
     #[error("cannot encode a picture: {0}")]
     Picture(#[from] image::ImageError),
+    #[error("cannot encode a picture: {0}")]
+    Jpeg(#[from] jpeg_encoder::EncodingError),
+    #[error("cannot encode a picture: a side is over 65,535 pixels")]
+    TooLarge(#[from] std::num::TryFromIntError),
     #[error("cannot lay out a page: {0}")]
     Page(#[from] askama::Error),
 }

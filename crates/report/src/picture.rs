@@ -1,9 +1,9 @@
 //! Photos and heatmaps as image files.
 
 use base64::Engine;
-use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::{Pixel, Rgb, RgbImage};
+use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 use lithoscope_core::explain::{Explanation, Heatmap};
 
 use crate::Result;
@@ -28,7 +28,11 @@ pub fn jpeg(picture: &RgbImage) -> Result<Vec<u8>> {
 
 pub fn jpeg_of_quality(picture: &RgbImage, quality: u8) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    picture.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?;
+    let mut encoder = Encoder::new(&mut bytes, quality);
+    // Small grains keep their colours.
+    encoder.set_sampling_factor(SamplingFactor::F_1_1);
+    let (width, height) = (picture.width().try_into()?, picture.height().try_into()?);
+    encoder.encode(picture, width, height, ColorType::Rgb)?;
     Ok(bytes)
 }
 

@@ -2,6 +2,8 @@
 //!
 //! `cargo bench --bench profile -- [ARCHITECTURE] [infer] [f32] [stages]`
 
+mod limits;
+
 use std::{collections::BTreeMap, env, time::Instant};
 
 use lithoscope_network::{
@@ -67,6 +69,7 @@ fn main() -> Result<()> {
     for (kind, [forward, backward]) in kinds {
         println!("{kind:<28} {forward:7.3} {backward:8.3}");
     }
+    limits::print(executor.graph(), executor.settings(), !has("infer"));
     let (threads, isa) = (rayon::current_num_threads(), executor.settings().isa.name());
     let [each, least] =
         [seconds / count, fastest / VIEWS as f64].map(|it| it * 1e3 * threads as f64);
