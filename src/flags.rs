@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lithoscope_jobs::{CollectionSettings, CoreSettings, Device, Microns, Precision};
+use lithoscope_jobs::{CollectionSettings, CoreSettings, Device, Precision};
 
 const MOST_THREADS: usize = 1024;
 
@@ -21,9 +21,6 @@ pub struct CollectionFlags {
     /// none, for each photo on its own [default: inferred]
     #[arg(long, value_name = "REGEX|none")]
     specimen: Option<String>,
-    /// The photos' microns per pixel, which `map` matches [default: from a table or the files]
-    #[arg(long, value_name = "X")]
-    microns: Option<Microns>,
 }
 
 impl From<CollectionFlags> for CollectionSettings {
@@ -32,14 +29,13 @@ impl From<CollectionFlags> for CollectionSettings {
             labels,
             level,
             specimen,
-            microns,
         }: CollectionFlags,
     ) -> Self {
         Self {
             labels,
             level,
             specimen,
-            microns,
+            microns: None,
         }
     }
 }

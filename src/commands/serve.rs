@@ -10,7 +10,7 @@ use crate::{Error, Result, Terminal};
 /// Open the workbench: train, identify and correct labels in a browser
 #[derive(clap::Args)]
 pub struct Serve {
-    /// A run folder or a model file [default: the newest run below this folder]
+    /// A run folder or a model file [default: the page opens the newest run below this folder]
     model: Option<PathBuf>,
     /// 0 takes any free one
     #[arg(long, value_name = "N", default_value_t = 8765)]

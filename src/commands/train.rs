@@ -2,7 +2,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use lithoscope_jobs::{
-    Architecture, Optimizer, Overrides, Ratios, Schedule, Start, Tiling, TrainSettings, train,
+    Architecture, CollectionSettings, Microns, Optimizer, Overrides, Ratios, Schedule, Start,
+    Tiling, TrainSettings, train,
 };
 
 use crate::flags::{CollectionFlags, CoreFlags, NetworkFlags};
@@ -61,6 +62,9 @@ pub struct TrainFlags {
     time: Option<Duration>,
     #[command(flatten)]
     collection: CollectionFlags,
+    /// The photos' microns per pixel, which `map` matches [default: from a table or the files]
+    #[arg(long, value_name = "X")]
+    microns: Option<Microns>,
     #[command(flatten)]
     recipe: RecipeFlags,
     #[command(flatten)]
@@ -124,7 +128,10 @@ impl From<TrainFlags> for TrainSettings {
         Self {
             photos: flags.photos,
             output: flags.output,
-            collection: flags.collection.into(),
+            collection: CollectionSettings {
+                microns: flags.microns,
+                ..flags.collection.into()
+            },
             recipe,
             overrides,
             precision: flags.network.precision,

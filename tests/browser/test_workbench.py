@@ -150,6 +150,13 @@ def test_identify_answers_joins_frames_and_downloads(trained, page, tmp_path):
     assert [row["label"] for row in rows[:2]] == ["jasper"] * 2
     assert rows[2]["unfamiliar"] == "true"
 
+    page.locator("#together").check()
+    with page.expect_download() as download:
+        page.get_by_text("CSV", exact=True).click()
+    assert [row["photos"] for row in csv.DictReader(download.value.path().open())] == ["3"]
+    page.get_by_text("Clear", exact=True).click()
+    expect(page.locator("#together")).not_to_be_checked()
+
 
 @pytest.mark.parametrize("gesture", ["drop", "paste"])
 def test_identify_takes_a_dropped_or_pasted_photo_on_a_phone(trained, page, tmp_path, gesture):
@@ -187,10 +194,14 @@ def test_review_corrects_by_keyboard_undoes_and_trains_again(trained, page, fold
     expect(page.locator("#choices")).to_contain_text("new.png")
     page.keyboard.type("/Olivine")
     assert press("Enter")[1] == "unlabelled/new.png,Olivine"
+    page.get_by_role("button", name="Probably wrong").click()
+    assert press("u") == ["unlabelled/new.png,Olivine"]
+    assert len(press("1")) == 2
 
     page.get_by_text("Train again", exact=True).click()
     expect(page.locator("#progress")).to_contain_text("Finished runs/rocks-2")
     expect(page.locator("#progress")).to_contain_text("of 1 photo; the cache held those of 31")
+    expect(page.locator("#progress .caution")).to_contain_text("also change the test")
     for box in page.locator("#runs input").all():
         box.check()
     expect(page.locator("#comparison tr", has_text="Photos tested")).to_contain_text("3231")

@@ -58,3 +58,26 @@ fn a_family_is_never_taken_for_a_class_and_a_table_with_no_headings_is_refused()
     desk.write("photos/corrections.csv", rows);
     desk.fails("audit photos", "needs the columns");
 }
+
+#[test]
+fn the_folder_above_reads_them_too_and_its_own_outrank_them() {
+    let desk = desk();
+    let rows = "igneous/granite/sample_0_PP_1.png,chert\nUnlabelled/new.png,chert";
+    desk.write("photos/corrections.csv", format!("file,label\n{rows}"));
+    desk.write(
+        "corrections.csv",
+        "file,label\nphotos/Unlabelled/new.png,basalt",
+    );
+    assert_eq!(
+        desk.run("audit . --json").json()["classes"],
+        json!({"basalt": 9, "chert": 9, "granite": 7})
+    );
+}
+
+#[test]
+fn leaving_out_every_photo_is_an_error() {
+    let desk = Desk::new();
+    desk.draw("photos/granite/a.png", 0, 1);
+    desk.write("photos/corrections.csv", "file,label\ngranite/a.png,");
+    desk.fails("audit photos", "leaves out every labelled photo");
+}

@@ -130,6 +130,8 @@ fn it_writes_over_nothing_but_an_earlier_evaluation() {
     desk.draw_collection("new", 800, 1);
     desk.write("mine/predictions.csv", "file,label");
     desk.fails("evaluate MODEL new -o mine", "choose another folder");
+    desk.write("mine/metrics.json", r#"{"loss": 1}"#);
+    desk.fails("evaluate MODEL new -o mine", "choose another folder");
     for _ in 0..2 {
         desk.run("evaluate MODEL new -o out");
     }

@@ -121,6 +121,13 @@ fn logged_core_trains_a_model_with_each_tray_in_one_part() {
         "log run core -o log --rows 2 --feet",
         "Check --rows and --feet",
     );
+    let correction = format!("file,label\n{},", &rows[0]["file"]["run/pieces/".len()..]);
+    desk.write("run/pieces/corrections.csv", correction);
+    desk.run(&format!(
+        "train core -o run --labels log.csv --rows 2 --overwrite {BRIEFLY}"
+    ));
+    assert_eq!(desk.table("run/split.csv").len(), rows.len() - 1);
+
     desk.fails("audit core --labels log.csv", "depth intervals");
     desk.is_misuse("train core -o other --rows 2", "hole, from, to and label");
 }
@@ -141,4 +148,36 @@ fn a_depth_that_lost_its_decimal_point_is_named() {
     ] {
         desk.fails(command, "A_2_30.5_315.png (30.5 to 315 m) is 28");
     }
+}
+
+#[test]
+fn a_photo_never_takes_the_depths_of_its_namesake_in_another_hole() {
+    let desk = Desk::new();
+    for (hole, top) in [("H7", 10), ("H8", 20)] {
+        desk.save(
+            &format!("core/{hole}/box1.png"),
+            &desk.mosaic(&["000"], top),
+        );
+        let table = format!("file,hole,from,to\nbox1,{hole},{top},{}", top + 3);
+        desk.write(&format!("core/{hole}/depths.csv"), table);
+    }
+    let tops = |arguments: &str| {
+        desk.run(&format!("log MODEL {arguments} -o log --min-thickness 3"));
+        let rows = desk.table("log/intervals.csv");
+        Vec::from_iter(rows.iter().map(|row| depth(row, "from")))
+    };
+    assert_eq!(tops("core/H7 core/H8"), [10.0, 20.0]);
+    assert_eq!(tops("core"), [10.0, 20.0]);
+
+    let other = "file,hole,from,to\nH8/box1.png,H8,40,43";
+    desk.write(
+        "all.csv",
+        format!("{other}\nD:\\old\\H7\\box1.png,H7,30,33"),
+    );
+    assert_eq!(tops("core/H7 --depths all.csv"), [30.0]);
+    desk.write("all.csv", other);
+    desk.fails(
+        "log MODEL core/H7 --depths all.csv -o log",
+        "no photo has a hole",
+    );
 }

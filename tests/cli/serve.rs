@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, assert_contains, trained};
+use crate::support::{BRIEFLY, Desk, assert_contains, trained};
 
 struct Server {
     child: Child,
@@ -256,4 +256,44 @@ fn a_training_is_cancelled_or_finished_and_the_next_reads_its_corrections() {
         400
     );
     assert_contains(&desk.text("photos/corrections.csv"), "my notes");
+}
+
+#[test]
+fn a_run_that_was_trained_from_a_lower_folder_finds_its_photos() {
+    let desk = Desk::new();
+    desk.draw_collection("site/photos", 0, 2);
+    desk.draw("site/photos/loose.png", 1, 900);
+    let mut training = desk.command(&format!("train photos -o ./run {BRIEFLY}"));
+    assert!(
+        training
+            .current_dir(desk.path("site"))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    let server = Server::start(&desk, "serve");
+    let queue = server.json("GET /api/review?run=site/run&queue=unlabelled", "");
+    let answer = server.json(
+        "POST /api/explain?model=site/run",
+        desk.read("site/photos/loose.png"),
+    );
+    for file in [&queue[0]["file"], &answer["similar"][0]["file"]] {
+        assert!(desk.path(file.as_str().unwrap()).is_file(), "{file}");
+    }
+}
+
+#[test]
+fn resuming_as_another_kind_of_training_keeps_the_unfinished_one() {
+    let desk = Desk::with_photos(2);
+    let server = Server::start(&desk, "serve");
+    let order = json!({"photos": "photos", "recipe": "demo", "epochs": 10_000});
+    server.json("POST /api/training", order.to_string());
+    while server.json("GET /api/training", "")["epochs"] == json!([]) {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    server.json("DELETE /api/training", "");
+    server.await_training();
+    desk.fails("train photos -o runs/photos-1 --resume", "cannot resume");
+    assert!(desk.path("runs/photos-1/checkpoint-1.lithoscope").exists());
 }

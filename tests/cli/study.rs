@@ -214,5 +214,8 @@ fn networks_have_the_published_parameter_counts() {
     let rows = desk.table("table.csv");
     assert_eq!(rows.len(), networks.len());
     assert_eq!(rows[0]["parameters"], (5_288_548 - 992 * 1281).to_string());
+    desk.run("networks -o table.csv");
+    desk.write("labels.csv", "file,label");
+    desk.fails("networks -o labels.csv", "choose another name");
     desk.is_misuse("networks --size 8", "from 32");
 }

@@ -8,7 +8,7 @@ use lithoscope_network::{CpuExecutor, Precision, Weights};
 use lithoscope_photos::{Photo, View};
 
 use crate::predict::probabilities;
-use crate::train::{Observer, Progress, report};
+use crate::progress::{Observer, Progress, report};
 use crate::{Model, Result};
 
 /// The probability that may move between a photo's classes, on average. Accuracy moves less, since
@@ -79,8 +79,7 @@ impl<'a> Probe<'a> {
         chosen.for_each(|(_, tensor)| *tensor = tensor.narrowed());
         let graph = self.model.executor().graph().clone();
         let executor = CpuExecutor::new(graph, &weights, Precision::F32)?;
-        let answers = probabilities(&executor, &self.photos)?.into_iter();
-        Ok(answers.map(|answer| answer.photo).collect())
+        probabilities(&executor, &self.photos)
     }
 
     fn drift(&self, narrow: &[&str]) -> Result<f32> {

@@ -51,14 +51,15 @@ impl Level {
 
     /// The family that is answered is that of the class that is answered.
     pub fn evaluation(&self, answers: &[Answer]) -> Option<Evaluation> {
-        let metrics = |answers: &[Answer]| {
-            let coarse: Vec<_> = answers.iter().map(|answer| self.coarsen(answer)).collect();
-            Metrics::new(&self.families, &coarse)
-        };
         Some(Evaluation {
-            photos: metrics(answers)?,
-            specimens: metrics(&by_specimen(answers))?,
+            photos: self.metrics(answers)?,
+            specimens: self.metrics(&by_specimen(answers))?,
         })
+    }
+
+    pub fn metrics(&self, answers: &[Answer]) -> Option<Metrics> {
+        let coarse: Vec<_> = answers.iter().map(|answer| self.coarsen(answer)).collect();
+        Metrics::new(&self.families, &coarse)
     }
 
     /// Each family scores as its likeliest class does.

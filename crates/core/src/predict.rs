@@ -35,7 +35,7 @@ impl Response {
         limit: Option<f32>,
     ) -> Result<Self> {
         Ok(Self {
-            probabilities: mean_softmax(logits.chunks(classes))?.photo,
+            probabilities: mean_softmax(logits.chunks(classes))?,
             logits,
             embedding,
             distance,
@@ -47,14 +47,6 @@ impl Response {
     pub fn views(&self) -> impl Iterator<Item = Vec<f32>> {
         self.logits.chunks(self.probabilities.len()).map(softmax)
     }
-}
-
-/// For each class.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Probabilities {
-    /// The mean over its views.
-    pub photo: Vec<f32>,
-    pub views: Vec<Vec<f32>>,
 }
 
 impl Model {
@@ -127,7 +119,7 @@ pub(crate) fn photos_per_thread(views: ViewSettings) -> usize {
 pub(crate) fn probabilities(
     executor: &dyn Executor,
     photos: &[impl AsRef<[View]>],
-) -> Result<Vec<Probabilities>> {
+) -> Result<Vec<Vec<f32>>> {
     let count: usize = photos.iter().map(|views| views.as_ref().len()).sum();
     if count == 0 {
         return Ok(Vec::new());
@@ -152,12 +144,12 @@ pub(crate) fn pixels<'a>(views: impl IntoIterator<Item = &'a View>) -> Vec<u8> {
 }
 
 /// A photo's probabilities, from the logits of each of its views.
-pub(crate) fn mean_softmax<'a>(views: impl Iterator<Item = &'a [f32]>) -> Result<Probabilities> {
+pub(crate) fn mean_softmax<'a>(views: impl Iterator<Item = &'a [f32]>) -> Result<Vec<f32>> {
     let views: Vec<Vec<f32>> = views.map(softmax).collect();
     let mean = mean_probabilities(views.iter().map(Vec::as_slice));
     mean.iter()
         .all(|probability| probability.is_finite())
-        .then_some(Probabilities { photo: mean, views })
+        .then_some(mean)
         .ok_or(Error::NonFiniteScores)
 }
 
@@ -175,10 +167,7 @@ mod tests {
     #[test]
     fn views_are_averaged_as_probabilities_so_that_none_can_shout_down_the_rest() {
         let views: [&[f32]; 4] = [&[9000.0, 0.0], &[0.0, 200.0], &[0.0, 200.0], &[7.0, 7.0]];
-        assert_eq!(
-            mean_softmax(views.into_iter()).unwrap().photo,
-            [0.375, 0.625]
-        );
+        assert_eq!(mean_softmax(views.into_iter()).unwrap(), [0.375, 0.625]);
     }
 
     #[test]

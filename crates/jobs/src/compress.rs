@@ -3,15 +3,15 @@
 use std::fs;
 use std::path::PathBuf;
 
+use lithoscope_core::Progress;
 use lithoscope_core::metrics::likeliest;
-use lithoscope_core::train::Progress;
 use lithoscope_core::{Device, Model, Precision};
 use lithoscope_photos::CollectionSettings;
 use serde::{Deserialize, Serialize};
 
 use crate::run_folder::{model_file, open_model};
 use crate::scoring::Test;
-use crate::{Error, Event, Observer, Result, Stage, output, reading};
+use crate::{Error, Observer, Result, Stage, output, reading};
 
 /// So many photos choose the layers that stay wide.
 const PROBE_PHOTOS: usize = 32;
@@ -83,14 +83,7 @@ pub fn compress(settings: &CompressSettings, observer: Observer) -> Result<Compr
 
     let probe = entries.iter().step_by(entries.len().div_ceil(PROBE_PHOTOS));
     let probe = probe.map(|(entry, _)| Ok(cache.get(&entry.file)?));
-    let relay = |progress: Progress| match progress {
-        Progress::Steps { done, total } => observer.0(Event::Progress {
-            stage: Stage::Compressing,
-            done,
-            total,
-        }),
-        _ => std::ops::ControlFlow::Continue(()),
-    };
+    let relay = |progress: Progress| observer.relay(Stage::Compressing, progress);
     let compressed = model.compress(&probe.collect::<Result<Vec<_>>>()?, &relay)?;
     output::write(small, &compressed.bytes)?;
 

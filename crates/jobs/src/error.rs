@@ -32,7 +32,7 @@ pub enum Error {
     CannotResume(String),
     #[error("even one epoch would take about {}; allow more --time", duration(*seconds))]
     TooLittleTime { seconds: f64 },
-    #[error("{} exists and is not a table of predictions; choose another name with -o", .0.display())]
+    #[error("{} exists and is another kind of table; choose another name with -o", .0.display())]
     ForeignTable(PathBuf),
     #[error("{} is missing or damaged; give the folder of a finished run, or train again", .0.display())]
     NoRecord(PathBuf),

@@ -7,7 +7,7 @@ use lithoscope_photos::CollectionSettings;
 use lithoscope_report::words::{counted, some_of};
 use serde::{Deserialize, Serialize};
 
-use crate::run_folder::{METRICS, MODEL, REPORT, open_model, score_files};
+use crate::run_folder::{METRICS, MODEL, REPORT, open_model, read_json, score_files};
 use crate::scoring::Test;
 use crate::{Error, LeftOut, Observer, Result, Scores, output, reading};
 
@@ -115,9 +115,17 @@ pub fn evaluate(settings: &EvaluateSettings, observer: Observer) -> Result<Evalu
 
 /// An earlier evaluation may be replaced, and nothing else.
 fn prepare(folder: &Path) -> Result<()> {
+    let metrics = || read_json::<serde_json::Value>(&folder.join(METRICS));
+    let is_ours = || {
+        metrics().is_ok_and(|it| {
+            ["format", "left_out"]
+                .iter()
+                .all(|key| it.get(key).is_some())
+        })
+    };
     let what = if folder.join(MODEL).exists() {
         "a run with its own report"
-    } else if !folder.join(METRICS).exists() && score_files(folder).any(|file| file.exists()) {
+    } else if !is_ours() && score_files(folder).any(|file| file.exists()) {
         "another report or table of the same name"
     } else {
         return output::create_folder(folder);

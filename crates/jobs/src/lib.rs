@@ -38,9 +38,8 @@ pub use evaluate::{EvaluateResult, EvaluateSettings, evaluate};
 pub use explain::{ExplainResult, ExplainSettings, ExplainedPhoto, HeatmapFile, explain};
 pub use export::{ExportResult, ExportSettings, export};
 pub use lithoscope_core::explain::Method;
-pub use lithoscope_core::metrics::{Accuracy, Evaluation, Metrics};
-pub use lithoscope_core::train::{Epoch, Schedule};
-pub use lithoscope_core::{Architecture, Device, Optimizer, Overrides, Precision, Start};
+pub use lithoscope_core::train::Epoch;
+pub use lithoscope_core::{Architecture, Device, Optimizer, Overrides, Precision, Schedule, Start};
 pub use lithoscope_photos::drill::CoreSettings;
 pub use lithoscope_photos::{
     CollectionSettings, Finding, Microns, PHOTO_EXTENSIONS, Photo, PhotoSize, Ratios, Tiling,
@@ -74,6 +73,11 @@ pub fn with_threads<T: Send>(
     threads: Option<NonZeroUsize>,
     job: impl FnOnce() -> T + Send,
 ) -> Result<T> {
+    Ok(pool(threads)?.install(job))
+}
+
+/// For callers that run many jobs on the same threads.
+pub fn pool(threads: Option<NonZeroUsize>) -> Result<rayon::ThreadPool> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from));
-    Ok(pool.build()?.install(job))
+    Ok(pool.build()?)
 }

@@ -1,29 +1,25 @@
 //! `map`: where each rock lies in a large image, and how much there is of it.
 
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
+use lithoscope_core::Progress;
 use lithoscope_core::sweep::Ground;
-use lithoscope_core::train::Progress;
 use lithoscope_core::{Card, Device, Precision};
 use lithoscope_photos::{Microns, PhotoSize, Scale, Scan, Windows};
 use lithoscope_report::class_map::{Extent, MapPage, Mapped, write_fractions};
 use lithoscope_report::legend::Legend;
-use lithoscope_report::words::{counted, percent};
+use lithoscope_report::trust::unfamiliar_ground;
+use lithoscope_report::words::counted;
 use serde::{Deserialize, Serialize};
 
 use crate::run_folder::open_model;
-use crate::{Error, Event, Observer, Result, Stage, output};
+use crate::{Error, Observer, Result, Stage, output};
 
-/// Windows overlap by half, unless the user says otherwise.
-pub(crate) const STEPS: u32 = 2;
 const MOST_STEPS: u32 = 8;
 const MOST_CELLS: usize = 4_000_000;
 /// The longer side of the pictures.
 const PICTURE_SIDE: u32 = 4096;
-/// A held-out photo is flagged one time in twenty; far more is a sign of another scale or camera.
-const MUCH_UNFAMILIAR: f64 = 0.25;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -73,14 +69,7 @@ pub fn map(settings: &MapSettings, observer: Observer) -> Result<MapResult> {
     output::create_picture_folder(&settings.output)?;
 
     let mut picture = scan.canvas(PICTURE_SIDE);
-    let relay = |progress: Progress| match progress {
-        Progress::Photos { done, total } => observer.0(Event::Progress {
-            stage: Stage::Predicting,
-            done,
-            total,
-        }),
-        _ => ControlFlow::Continue(()),
-    };
+    let relay = |progress: Progress| observer.relay(Stage::Predicting, progress);
     let map = model.sweep(&scan, windows, |block| block.draw(&mut picture), &relay)?;
     drop(scan);
     let mapped = Mapped {
@@ -91,7 +80,11 @@ pub fn map(settings: &MapSettings, observer: Observer) -> Result<MapResult> {
     let extents = mapped.extents();
     let rocks = extents.iter().filter(|it| it.of_rock.is_some());
     let rock = rocks.clone().map(|it| it.of_scan).sum();
-    let cautions = Vec::from_iter(caution(map.share(Ground::Unfamiliar), rock, "the scale"));
+    let cautions = Vec::from_iter(unfamiliar_ground(
+        map.share(Ground::Unfamiliar),
+        rock,
+        "the scale",
+    ));
     cautions.iter().for_each(|caution| observer.warn(caution));
 
     let path = |name: &str| settings.output.join(name);
@@ -135,17 +128,6 @@ pub fn map(settings: &MapSettings, observer: Observer) -> Result<MapResult> {
     })
 }
 
-pub(crate) fn caution(unfamiliar: f64, rock: f64, suspects: &str) -> Option<String> {
-    let share = unfamiliar / (unfamiliar + rock);
-    (share > MUCH_UNFAMILIAR).then(|| {
-        format!(
-            "{} of the ground is unlike the training photos. Check {suspects} and the light, or \
-             train on photos that were taken in this way.",
-            percent(share)
-        )
-    })
-}
-
 /// With what it rests on, in sentences.
 fn lay_out(
     settings: &MapSettings,
@@ -153,7 +135,7 @@ fn lay_out(
     size: (u32, u32),
     microns: Option<Microns>,
 ) -> Result<(Windows, Vec<String>)> {
-    let steps = settings.steps.unwrap_or(STEPS);
+    let steps = settings.steps.unwrap_or(Windows::USUAL_STEPS);
     if !(1..=MOST_STEPS).contains(&steps) {
         return Err(Error::Usage(format!(
             "--steps must be from 1 to {MOST_STEPS}"

@@ -6,7 +6,7 @@ use lithoscope_core::{Architecture, NetworkSize};
 use lithoscope_report::sheet::Sheet;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use crate::{Result, output};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -39,6 +39,7 @@ pub fn networks(settings: &NetworksSettings) -> Result<NetworksResult> {
     let networks = networks?;
     let sheet = lithoscope_report::networks::sheet(&networks, Architecture::name);
     if let Some(path) = &settings.output {
+        output::prepare_table(path, |header| sheet.keys().eq(header))?;
         sheet.save(path)?;
     }
     Ok(NetworksResult {

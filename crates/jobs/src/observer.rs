@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use lithoscope_core::train::Epoch;
-use lithoscope_core::{Device, Model};
+use lithoscope_core::{Device, Model, Progress};
 use serde::Serialize;
 
 use crate::{Error, Result};
@@ -71,6 +71,33 @@ impl Observer<'_> {
         self.0(Event::Progress { stage, done, total })
             .continue_value()
             .ok_or(Error::Cancelled)
+    }
+
+    /// Passes on the counts of work that has one stage.
+    pub(crate) fn relay(self, stage: Stage, progress: Progress) -> ControlFlow<()> {
+        match progress {
+            Progress::Steps { done, total } | Progress::Photos { done, total } => {
+                self.0(Event::Progress { stage, done, total })
+            }
+            _ => ControlFlow::Continue(()),
+        }
+    }
+
+    /// Passes on all that a training of so many epochs says.
+    pub(crate) fn relay_training(self, progress: Progress, epochs: usize) -> ControlFlow<()> {
+        match progress {
+            Progress::Download { done, total } => self.0(Event::Progress {
+                stage: Stage::Downloading,
+                done: done as usize,
+                total: total.unwrap_or(done) as usize,
+            }),
+            Progress::Resumed(done) => {
+                self.0(Event::Note(&format!("Going on after epoch {done}.")))
+            }
+            Progress::Steps { .. } => self.relay(Stage::Training, progress),
+            Progress::Photos { .. } => self.relay(Stage::Describing, progress),
+            Progress::Epoch(epoch) => self.0(Event::Epoch { epoch, of: epochs }),
+        }
     }
 
     pub(crate) fn note(self, sentence: &str) {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use lithoscope_core::AtomicFile;
 use lithoscope_photos::OUTPUT_MARK;
+use lithoscope_report::table;
 
 use crate::{Error, Result};
 
@@ -47,6 +48,14 @@ pub(crate) fn prepare_file(path: &Path, extension: &str) -> Result<()> {
     {
         let problem = format!("{} must end in .{extension}", path.display());
         return Err(Error::Usage(problem));
+    }
+    path.parent().map_or(Ok(()), create_folder)
+}
+
+/// Another table might be the user's own labels. `is_ours` is given its headings.
+pub(crate) fn prepare_table(path: &Path, is_ours: impl Fn(&[String]) -> bool) -> Result<()> {
+    if path.exists() && !table::header(path).is_some_and(|it| it.is_empty() || is_ours(&it)) {
+        return Err(Error::ForeignTable(path.to_owned()));
     }
     path.parent().map_or(Ok(()), create_folder)
 }

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use lithoscope_core::worth_labelling;
-use lithoscope_photos::{Corrections, unlabelled_photos};
+use lithoscope_photos::{AllCorrections, Corrections, unlabelled_photos};
 use lithoscope_report::table::{Cell, TableWriter, read_csv};
 use serde::{Deserialize, Serialize};
 
 use crate::run_folder::MISLABELLED;
+use crate::runs::trained_in;
 use crate::{Candidate, Classifier, Error, Naming, Result, Source};
 
 /// So many unlabelled photos are weighed at a time, which takes DINOv2 about ten seconds.
@@ -55,11 +56,7 @@ impl Review {
     /// An empty label leaves the photo out, and `None` takes a decision back. Returns the path of
     /// the table. The caller lets one decision finish before the next begins.
     pub fn decide(&self, file: &Path, label: Option<&str>) -> Result<PathBuf> {
-        let folder = self
-            .source
-            .photos
-            .iter()
-            .find(|it| file.starts_with(it) && it.is_dir());
+        let folder = self.folder_of(file);
         let foreign = || Error::Usage(format!("{} is not in this run's folders", file.display()));
         let mut corrections = Corrections::open(folder.ok_or_else(foreign)?)?;
         if corrections.has_notes {
@@ -79,22 +76,32 @@ impl Review {
     fn mislabelled(&self) -> Result<Vec<Doubt>> {
         let path = self.run.join(MISLABELLED);
         let rows = read_csv(&path).ok_or(Error::NoRecord(path))?;
-        let tables = self.source.photos.iter().map(|it| Corrections::open(it));
-        let tables = tables.collect::<std::result::Result<Vec<_>, _>>()?;
-        let doubt = |[file, label, _, predicted, confidence]: [String; 5]| {
-            let suggestion = Candidate {
-                label: predicted,
-                probability: confidence.parse().ok()?,
-            };
-            let is_decided = tables.iter().any(|it| it.get(file.as_ref()).is_some());
-            (!is_decided && Path::new(&file).exists()).then(|| Doubt {
-                file,
-                label: Some(label),
-                suggestions: vec![suggestion],
-                unfamiliar: false,
-            })
-        };
-        Ok(rows.into_iter().filter_map(doubt).collect())
+        let (origin, mut tables, mut doubts) =
+            (trained_in(&self.run), AllCorrections::default(), Vec::new());
+        for [file, label, _, predicted, confidence] in rows {
+            let file = origin.join(file);
+            let root = self.folder_of(&file);
+            let decision = root.map(|root| tables.find(root, &file)).transpose()?;
+            if let Ok(probability) = confidence.parse()
+                && decision.flatten().is_none()
+                && file.exists()
+            {
+                doubts.push(Doubt {
+                    file: file.display().to_string(),
+                    label: Some(label),
+                    suggestions: vec![Candidate {
+                        label: predicted,
+                        probability,
+                    }],
+                    unfamiliar: false,
+                });
+            }
+        }
+        Ok(doubts)
+    }
+
+    fn folder_of(&self, file: &Path) -> Option<&PathBuf> {
+        (self.source.photos.iter()).find(|it| file.starts_with(it) && it.is_dir())
     }
 
     fn unlabelled(&self, classifier: &Classifier) -> Result<Vec<Doubt>> {

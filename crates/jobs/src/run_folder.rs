@@ -11,9 +11,11 @@ use lithoscope_core::{AtomicFile, Model, Precision, Recipe};
 use lithoscope_photos::Collection;
 use lithoscope_report::figures;
 use lithoscope_report::table::{Cell, TableWriter};
+use serde::de::DeserializeOwned;
 
+use crate::runs::Record;
 use crate::train::Design;
-use crate::{Error, Result, Source, output};
+use crate::{Error, Result, output};
 
 pub(crate) const MODEL: &str = "model.safetensors";
 pub const REPORT: &str = "report.html";
@@ -43,6 +45,12 @@ pub(crate) fn open_model(path: &Path, precision: Precision) -> Result<Model> {
         return Err(Error::NoModel(path.to_owned()));
     }
     Ok(Model::open(&file, precision)?)
+}
+
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let json = fs::read(path).ok();
+    let value = json.and_then(|json| serde_json::from_slice(&json).ok());
+    value.ok_or_else(|| Error::NoRecord(path.to_owned()))
 }
 
 pub(crate) fn figure_path(folder: &Path, name: &str) -> PathBuf {
@@ -129,7 +137,7 @@ impl<'a> RunFolder<'a> {
         output::write(&self.path.join(RECIPE), recipe.to_toml())
     }
 
-    pub fn save_source(&self, source: &Source) -> Result<()> {
+    pub fn save_source(&self, source: &Record) -> Result<()> {
         let path = self.path.join(SOURCE);
         let json = serde_json::to_string_pretty(source).map_err(std::io::Error::from);
         output::write(&path, json.map_err(output::cannot_write(&path))? + "\n")

@@ -7,23 +7,31 @@ use std::time::UNIX_EPOCH;
 use lithoscope_core::Recipe;
 use lithoscope_photos::CollectionSettings;
 use lithoscope_report::table::read_csv;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use crate::run_folder::{HISTORY, METRICS, MODEL, RECIPE, SOURCE};
-use crate::{Error, Result, TrainSettings};
+use crate::run_folder::{HISTORY, METRICS, MODEL, RECIPE, SOURCE, read_json};
+use crate::{Result, TrainSettings};
 
 /// Deep enough for a study's runs, and too shallow to search a whole disk.
 const DEEPEST: usize = 4;
 const MOST_FOLDERS: usize = 20_000;
 
-/// The contents of `source.json`: a run's photos, as its training was given them.
+/// A run's photos, and how they were read.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Source {
     pub photos: Vec<PathBuf>,
     pub collection: CollectionSettings,
+}
+
+/// The contents of `source.json`, with the paths that the training was given.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Record {
+    #[serde(flatten)]
+    source: Source,
+    #[serde(default)]
+    output: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -39,21 +47,44 @@ pub struct RunSummary {
     pub scores: Value,
 }
 
-impl Source {
-    pub(crate) fn of(settings: &TrainSettings) -> Self {
-        let lossy = |path: &PathBuf| PathBuf::from(&*path.to_string_lossy());
+impl Record {
+    pub fn of(settings: &TrainSettings) -> Self {
+        let lossy = |path: &Path| PathBuf::from(&*path.to_string_lossy());
+        let source = Source {
+            photos: settings.photos.clone(),
+            collection: settings.collection.clone(),
+        };
         Self {
-            photos: settings.photos.iter().map(lossy).collect(),
-            collection: CollectionSettings {
-                labels: settings.collection.labels.as_ref().map(lossy),
-                ..settings.collection.clone()
-            },
+            source: source.with_paths(lossy),
+            output: Some(lossy(&settings.output)),
         }
     }
+}
 
+impl Source {
+    /// With paths from the current folder.
     pub fn open(run: &Path) -> Result<Self> {
-        read_json(&run.join(SOURCE))
+        let (record, origin): (Record, _) = (read_json(&run.join(SOURCE))?, trained_in(run));
+        Ok(record.source.with_paths(|path| origin.join(path)))
     }
+
+    fn with_paths(mut self, change: impl Fn(&Path) -> PathBuf) -> Self {
+        for path in self.photos.iter_mut().chain(&mut self.collection.labels) {
+            *path = change(path);
+        }
+        self
+    }
+}
+
+/// The folder that a run's paths start from. If the run has been renamed, it is the current one.
+pub(crate) fn trained_in(run: &Path) -> PathBuf {
+    let record = read_json::<Record>(&run.join(SOURCE)).ok();
+    let output = record.and_then(|it| it.output).unwrap_or_default();
+    let output = output.strip_prefix(".").unwrap_or(&output);
+    let depth = output.components().count();
+    let is_in_place = depth > 0 && run.ends_with(output);
+    let origin = run.ancestors().nth(depth).filter(|_| is_in_place);
+    origin.map(Path::to_owned).unwrap_or_default()
 }
 
 impl RunSummary {
@@ -99,10 +130,4 @@ pub fn runs(is_allowed: impl Fn(&Path) -> bool) -> Vec<RunSummary> {
     let mut runs = Vec::from_iter(folders.filter_map(open));
     runs.sort_by(|a, b| (b.finished, &b.run).cmp(&(a.finished, &a.run)));
     runs
-}
-
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let json = fs::read(path).ok();
-    let value = json.and_then(|json| serde_json::from_slice(&json).ok());
-    value.ok_or_else(|| Error::NoRecord(path.to_owned()))
 }

@@ -32,6 +32,8 @@ pub enum Error {
         .0.display()
     )]
     PartsWithoutClasses(PathBuf),
+    #[error("corrections.csv leaves out every labelled photo; give some a label there")]
+    AllLeftOut,
     #[error("--level {level}: {problem}")]
     Level { level: String, problem: String },
     #[error("--specimen '{pattern}': {problem}")]

@@ -12,6 +12,7 @@ mod cache;
 mod collection;
 mod copies;
 mod decode;
+mod depth;
 pub mod drill;
 mod error;
 mod find;
@@ -35,8 +36,8 @@ pub use augment::Augmentation;
 pub use blank::{Blank, blanks};
 pub use cache::PhotoCache;
 pub use collection::{
-    ClassSize, Collection, CollectionSettings, Corrections, Entry, Grouping, Light, Magnification,
-    Progress, group_photos, unlabelled_photos,
+    AllCorrections, ClassSize, Collection, CollectionSettings, Corrections, Entry, Grouping, Light,
+    Magnification, Progress, group_photos, unlabelled_photos,
 };
 pub use decode::{DecodeError, Format, MAX_PIXELS, Photo};
 pub use error::{Error, Unreadable};

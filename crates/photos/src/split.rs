@@ -67,12 +67,6 @@ impl Ratios {
     }
 }
 
-impl Default for Ratios {
-    fn default() -> Self {
-        Self([8.0, 1.0, 1.0])
-    }
-}
-
 impl FromStr for Ratios {
     type Err = String;
 

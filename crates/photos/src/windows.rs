@@ -125,6 +125,9 @@ pub struct Windows {
 }
 
 impl Windows {
+    /// They overlap by half, unless the user says otherwise.
+    pub const USUAL_STEPS: u32 = 2;
+
     pub fn new(image: (u32, u32), window: PhotoSize, steps: u32) -> Self {
         Self {
             across: Axis::new(image.0, window.0, steps),

@@ -45,6 +45,7 @@ class Model:
         self._threads, self._progress = threads, progress
         self._card = json.loads(self._classifier.card())
         self.path = pathlib.Path(path).absolute()
+        self._opened = self._stamp()
         self.architecture: str = self._card["architecture"]
         self.classes: list[str] = self._card["classes"]
         metrics = self.path / "metrics.json"
@@ -162,7 +163,7 @@ class Model:
 
     def export(self, output: Path) -> pathlib.Path:
         """Writes it as an ONNX file."""
-        run("export", {"model": self.path, "output": output}, self._threads, self._progress)
+        run("export", {"model": self._file(), "output": output}, self._threads, self._progress)
         return pathlib.Path(output)
 
     def __repr__(self) -> str:
@@ -172,13 +173,23 @@ class Model:
         scores = self.scores._repr_html_() if self.scores else escape(", ".join(self.classes))
         return f"<p>{self.architecture}, in <code>{escape(str(self.path))}</code></p>{scores}"
 
+    def _stamp(self) -> tuple[int, int] | None:
+        file = pathlib.Path(_native.model_file(self.path))
+        return (file.stat().st_size, file.stat().st_mtime_ns) if file.exists() else None
+
+    def _file(self) -> pathlib.Path:
+        """For the jobs that open it again, which must not find another model there."""
+        if self._stamp() != self._opened:
+            raise _native.Error(f"{self.path} has changed since it was opened; load it again")
+        return self.path
+
     def _measure(
         self, job: str, photos: Paths, output: Path | None, labels: object
     ) -> dict[str, Any]:
         return self._run(job, photos=listed(photos), output=output, collection=labels)
 
     def _run(self, job: str, **settings: object) -> dict[str, Any]:
-        settings |= {"model": self.path, **self._network}
+        settings |= {"model": self._file(), **self._network}
         return dict(run(job, settings, self._threads, self._progress))
 
     def _table(self, lines: list[dict[str, Any]], **first: str) -> DataFrame:

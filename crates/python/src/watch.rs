@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use lithoscope_jobs::{Event, Observer, Result};
 use pyo3::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 use serde_json::json;
 
 use crate::failed;
@@ -19,8 +19,7 @@ pub struct Workers(ThreadPool);
 
 impl Workers {
     pub fn new(threads: Option<NonZeroUsize>) -> PyResult<Self> {
-        let pool = ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from));
-        pool.build().map(Self).map_err(failed)
+        lithoscope_jobs::pool(threads).map(Self).map_err(failed)
     }
 
     /// `listener` is called with each event, as JSON. An exception in it cancels the job.

@@ -68,3 +68,10 @@ def test_other_threads_run_during_a_training_and_ctrl_c_ends_it(photos, briefly,
     with pytest.raises(KeyboardInterrupt):
         lithoscope.train(photos, tmp_path, **briefly | {"epochs": 100_000})
     assert "Training:" in capsys.readouterr().err
+
+
+def test_a_model_is_never_scored_as_the_one_that_replaced_it(photos, briefly, tmp_path):
+    first = lithoscope.train(photos, tmp_path, **briefly)
+    lithoscope.train(photos, tmp_path, **briefly, seed=1, overwrite=True)
+    with pytest.raises(lithoscope.Error, match="has changed"):
+        first.evaluate(photos)

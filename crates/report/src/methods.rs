@@ -1,6 +1,7 @@
 //! A paragraph of methods, written from what a run really did.
 
-use lithoscope_core::train::{History, Schedule};
+use lithoscope_core::Schedule;
+use lithoscope_core::train::History;
 use lithoscope_core::{Optimizer, Recipe, Start};
 use lithoscope_photos::{Part, Tiling};
 

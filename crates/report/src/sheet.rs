@@ -129,13 +129,16 @@ impl Sheet {
 
     /// With every digit. The extension of `path` chooses the format.
     pub fn save(&self, path: &Path) -> Result<()> {
-        let is_saved = |field: &&Field| !field.key.is_empty();
-        let first = self.rows.iter().take(1).flatten();
-        let mut table = TableWriter::create(path, first.filter(is_saved).map(|field| &*field.key))?;
+        let mut table = TableWriter::create(path, self.keys())?;
         for row in &self.rows {
-            table.row(row.iter().filter(is_saved).map(|field| field.value.cell()))?;
+            table.row(saved(row).map(|field| field.value.cell()))?;
         }
         table.finish()
+    }
+
+    /// The headings of its saved form.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        (self.rows.iter().take(1)).flat_map(|row| saved(row).map(|field| &*field.key))
     }
 
     fn first_row(&self) -> Vec<&Field> {
@@ -154,4 +157,8 @@ impl Sheet {
             .map(|row| columns.iter().map(|&column| &row[column]).collect())
             .collect()
     }
+}
+
+fn saved(row: &[Field]) -> impl Iterator<Item = &Field> {
+    row.iter().filter(|field| !field.key.is_empty())
 }

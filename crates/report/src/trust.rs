@@ -10,6 +10,20 @@ const SMALL: f64 = 0.05;
 const TOO_NOISY: f64 = 0.12;
 /// Three times the share of held-out photos that a model flags by design.
 const MANY_UNFAMILIAR: f64 = 0.15;
+/// A held-out photo is flagged one time in twenty; far more is a sign of another scale or camera.
+const MUCH_UNFAMILIAR_GROUND: f64 = 0.25;
+
+/// For a scan or a hole, from the amounts of its unfamiliar and its named ground.
+pub fn unfamiliar_ground(unfamiliar: f64, rock: f64, suspects: &str) -> Option<String> {
+    let share = unfamiliar / (unfamiliar + rock);
+    (share > MUCH_UNFAMILIAR_GROUND).then(|| {
+        format!(
+            "{} of the ground is unlike the training photos. Check {suspects} and the light, or \
+             train on photos that were taken in this way.",
+            percent(share)
+        )
+    })
+}
 
 /// Whether the confidence can be read as a chance of being right.
 pub(crate) fn confidence(reliability: &Reliability) -> String {

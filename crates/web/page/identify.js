@@ -21,6 +21,7 @@ function add(files) {
   if (!models.card) return;
   const names = new Set(photos.map(({ name }) => name));
   const taken = files.filter(({ name }) => files.length === 1 || !LITTER.test(name));
+  if (taken.length === 0 && files.length > 0) throw new Error("none of those files is a photo.");
   if (photos.length + taken.length > MOST_PHOTOS) {
     throw new Error(`this page holds ${counted(MOST_PHOTOS, "photo")}; for more, use \`lithoscope predict\`.`);
   }
@@ -101,7 +102,7 @@ function drawRow({ row, name, answer, error }) {
 function drawCount() {
   const [done, all] = [photos.filter(({ answer, error }) => answer || error).length, photos.length];
   byId("count").textContent = done < all ? `${done} of ${counted(all, "photo")}…` : counted(all, "photo");
-  for (const format of ["csv", "xlsx"]) byId(`download-${format}`).disabled = done < all;
+  for (const format of ["csv", "xlsx"]) byId(`download-${format}`).disabled = done < all || answers().length === 0;
 }
 
 function drawList(rows) {
@@ -113,7 +114,8 @@ function drawList(rows) {
 }
 
 async function download(format) {
-  const response = await request("POST", "table", { model: models.path }, { answers: answers(), format });
+  const body = { answers: answers(), together: byId("together").checked, format };
+  const response = await request("POST", "table", { model: models.path }, body);
   const href = URL.createObjectURL(await response.blob());
   element("a", { href, download: `answers.${format}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -162,6 +164,7 @@ byId("download-csv").onclick = () => download("csv");
 byId("download-xlsx").onclick = () => download("xlsx");
 byId("clear").onclick = () => {
   [photos, queue, chosen] = [[], [], null];
+  byId("together").checked = false;
   drawList([]);
 };
 

@@ -10,6 +10,7 @@ const SERIES = [
   { part: "train", title: "training", colour: "#8a847a" },
   { part: "validation", title: "validation", colour: "#0b5f94" },
 ];
+const CORRECTED = "Corrected labels also change the test. If you took the model's suggestions unchecked, this figure flatters it.";
 
 let timer = null;
 let wasRunning = false;
@@ -51,6 +52,7 @@ function draw(status) {
   const verbs = { running: "Training", cancelling: "Stopping", cancelled: "Cancelled", failed: "Could not train", done: "Finished" };
   const summary = state === "done" && models.runs.find((each) => each.run === run);
   const left = seconds_left == null ? "" : `, about ${duration(seconds_left)} left`;
+  const isCorrected = status.notes.some((note) => note.startsWith("corrections.csv gives"));
   byId("progress").hidden = false;
   title.textContent = `${verbs[state]} ${run}`;
   cancel.hidden = state !== "running";
@@ -58,13 +60,14 @@ function draw(status) {
   fill(
     body,
     ["running", "cancelling"].includes(state) && [
-      element("progress", total ? { value: done / total } : {}),
-      element("p.waiting", total ? `${stage}: ${percent(done / total)}${left}` : "Starting…"),
+      element("progress", done < total ? { value: done / total } : {}),
+      element("p.waiting", total ? (done < total ? `${stage}: ${percent(done / total)}${left}` : "Working…") : "Starting…"),
       element("p.note", "You may close this tab. The training goes on."),
     ],
     state === "cancelled" && element("p.note", "What it had computed is kept. Start it again to go on."),
     error && problem({ message: error }),
-    summary?.scores && element("p", "On specimens that it had not met: ", element("b", accuracyText(summary)), " right."),
+    summary?.scores && element("p", "Photos of specimens that it had not met: ", element("b", accuracyText(summary)), " right."),
+    summary?.scores && isCorrected && element("p.caution", CORRECTED),
     epochs.length > 0 && element("div.charts", chart(status, "accuracy"), chart(status, "loss")),
   );
   fill(notes, status.notes.map((note) => element("li", note)));

@@ -22,6 +22,8 @@ let doubts = [];
 let position = 0;
 /** Each has a `doubt`, and the `decision` that it had before. */
 let history = [];
+/** The run's other queue, as it was left, if anything there can be taken back. */
+let parked = null;
 /** Decisions are saved one after another, however fast they are typed. */
 let saving = Promise.resolve();
 
@@ -29,13 +31,16 @@ export async function openReview() {
   const run = models.path;
   if (byId("review").hidden || (loaded?.run === run && loaded?.queue === queue)) return;
   const isLatest = startTurn();
-  [loaded, doubts, position, history] = [{ run, queue }, [], 0, []];
+  const kept = parked?.loaded.run === run && parked.loaded.queue === queue ? parked : null;
+  parked = loaded && history.length > 0 ? { loaded, doubts, position, history } : null;
+  ({ loaded, doubts, position, history } = kept ?? { loaded: { run, queue }, doubts: [], position: 0, history: [] });
   byId("review-bar").hidden = !run;
   for (const button of document.querySelectorAll("[data-queue]")) button.ariaPressed = button.dataset.queue === queue;
   if (!run) {
     const link = element("a.button.primary", { href: "#train" }, "Train a model");
     return state(element("h1", "Nothing to review yet"), element("p", "A trained model points out the labels that it doubts."), link);
   }
+  if (kept) return draw();
   state(waiting(queue === "unlabelled" ? "Weighing the unlabelled photos…" : "Reading the doubts…"));
   try {
     await saving;
@@ -159,7 +164,9 @@ byId("other").onsubmit = (event) => {
 };
 for (const button of document.querySelectorAll("[data-queue]")) {
   button.onclick = () => {
-    [queue, loaded] = [button.dataset.queue, null];
+    // Pressed again, it reads its queue anew.
+    if (queue === button.dataset.queue) loaded = null;
+    queue = button.dataset.queue;
     return openReview();
   };
 }

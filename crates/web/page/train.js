@@ -39,9 +39,12 @@ async function inspect() {
     const audit = await call("POST", "audit", {}, order);
     if (!isLatest()) return;
     inspected = order;
-    fill(byId("collection"), summary(order.photos, audit));
-    fill(byId("findings"), findings(audit));
-    byId("start").hidden = false;
+    const canLearn = audit.class_sizes.length > 1;
+    const advice = "This folder has only one class. Choose the folder that holds one folder per rock.";
+    fill(byId("collection"), ...summary(order.photos, audit), !canLearn && problem({ message: advice }));
+    fill(byId("findings"), canLearn && findings(audit));
+    byId("start").hidden = !canLearn;
+    byId("start-training").textContent = `Start training on ${order.photos === "." ? "the whole folder" : baseName(order.photos)}`;
   } catch (error) {
     if (isLatest()) fill(byId("collection"), problem(error));
   }
@@ -64,8 +67,8 @@ function summary(folder, { photos, specimens, classes, class_sizes }) {
 
 function findings({ basis, findings }) {
   const one = ({ message, files, kind }) => {
-    const shown = kind === "unreadable" ? [] : files.slice(0, FILES_SHOWN);
-    const pictures = shown.map((file) => thumbnail(file, baseName(file)));
+    if (kind === "unreadable") return element("p", element("b", files.join(", ")), " ", message);
+    const pictures = files.slice(0, FILES_SHOWN).map((file) => thumbnail(file, baseName(file)));
     return element("div", element("p", message), element("div.thumbnails", pictures));
   };
   const group = ([kind, some]) =>

@@ -45,7 +45,7 @@ function details({ name, answer, error, specimen }) {
   if (!answer) return headline("Looking…", waiting("The model is reading this photo."));
   const { label, unfamiliar, top, family, family_confidence, similar } = answer;
   const caution = "This is unlike any photo that the model learned from. It may be none of its classes.";
-  const together = specimen && `With all ${counted(specimen.files.length, "frame")} of ${specimen.specimen}: `;
+  const together = specimen && `With all ${counted(specimen.files.length, "frame")} of its specimen: `;
   return [
     headline(unfamiliar ? "Unfamiliar" : label, unfamiliar && element("p.caution", caution)),
     element(

@@ -115,7 +115,7 @@ pub async fn table(
     };
     let write = move || {
         let folder = tempfile::tempdir().map_err(Refusal::fault)?;
-        model.write_table(&folder.path().join(name), &given.answers)?;
+        model.write_table(&folder.path().join(name), &given.answers, given.together)?;
         fs::read(folder.path().join(name)).map_err(Refusal::fault)
     };
     Ok((

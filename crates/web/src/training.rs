@@ -96,7 +96,7 @@ impl Trainer {
             Err(_) => (Phase::Failed, Some("the terminal says where".to_owned())),
         };
         if let Some(status) = &mut *lock(&self.latest) {
-            (status.state, status.error) = (state, error);
+            (status.state, status.error, status.seconds_left) = (state, error, None);
         }
     }
 }

@@ -15,7 +15,7 @@ use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http_body_util::BodyExt;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::timeout;
 
@@ -111,8 +111,7 @@ async fn discard(mut body: Body) {
 
 impl Lane {
     fn new(threads: Option<NonZeroUsize>) -> io::Result<Self> {
-        let pool = ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from));
-        let pool = pool.build().map_err(io::Error::other)?;
+        let pool = lithoscope_jobs::pool(threads).map_err(io::Error::other)?;
         Ok(Self {
             // One more than its threads, so that none waits between two requests.
             turns: Arc::new(Semaphore::new(pool.current_num_threads() + 1)),

@@ -137,7 +137,7 @@ impl Evidence<'_> {
             }
         })?;
         let steps = logits.chunks(views * self.classes());
-        let answers = steps.map(|step| Ok(mean_softmax(step.chunks(self.classes()))?.photo));
+        let answers = steps.map(|step| mean_softmax(step.chunks(self.classes())));
         answers.collect::<Result<_>>().map(Trial)
     }
 }

@@ -1,4 +1,7 @@
 //! Symmetric positive definite systems, solved by halves so that nearly all the work is products.
+//!
+//! ndarray, which holds the features, has no solver without LAPACK. These cut their work in the
+//! same places on any number of threads, so a model does not depend on that number.
 
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, s};

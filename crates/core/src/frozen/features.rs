@@ -11,7 +11,8 @@ use super::typical::typical;
 use super::{FeatureCache, Frozen};
 use crate::model::TYPICAL;
 use crate::predict::pixels;
-use crate::train::{Observer, Progress, Training, report, start};
+use crate::progress::{Observer, Progress, report};
+use crate::train::{Training, start};
 use crate::{Error, Result, in_groups};
 
 /// Between two reports of progress, each of which can cancel.

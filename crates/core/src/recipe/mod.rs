@@ -1,5 +1,6 @@
 //! Every choice of a training, as one TOML document.
 
+mod schedule;
 mod sources;
 mod values;
 
@@ -8,7 +9,7 @@ use lithoscope_photos::{Augmentation, Ratios, Tiling, ViewSettings};
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
-use crate::train::Schedule;
+pub use schedule::Schedule;
 use sources::FINE_TUNING_KEYS;
 pub use values::{Decay, Folds, Size, Start};
 
@@ -61,7 +62,6 @@ pub struct Overrides {
     pub folds: Option<usize>,
     pub seed: Option<u32>,
     pub split_seed: Option<u32>,
-    pub weight_decay: Option<f64>,
     pub epochs: Option<usize>,
     pub batch: Option<usize>,
     pub optimizer: Option<Optimizer>,

@@ -8,7 +8,7 @@ use lithoscope_photos::{Blank, Block, Photo, Scan, Windows, blanks};
 use crate::in_groups;
 use crate::metrics::likeliest;
 use crate::predict::photos_per_thread;
-use crate::train::{Observer, Progress, report};
+use crate::progress::{Observer, Progress, report};
 use crate::{Model, Response, Result};
 pub use beds::{Bed, Slice, beds};
 pub use regions::Outline;

@@ -2,7 +2,8 @@
 
 use lithoscope_photos::{Entry, Part};
 
-use super::{Observer, Progress, Training, report};
+use super::Training;
+use crate::progress::{Observer, Progress, report};
 use crate::references::{self, References};
 use crate::{Calibration, Model, Response, Result, Trial};
 

@@ -3,15 +3,14 @@
 //! The file is a row of blocks, each behind its length: a JSON header, then sets of weights as
 //! safetensors. They are written one at a time, since VGG-16's are half a gigabyte each.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 use lithoscope_network::{Executor, OptimizerState, Precision, Weights};
 use lithoscope_photos::{Collection, Part};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::History;
 use crate::{AtomicFile, Error, Recipe, Result};
@@ -30,13 +29,17 @@ pub(super) struct Identity {
 
 /// Changes with the photos' bytes, labels, specimens and parts, and not with where they lie.
 pub fn digest(collection: &Collection) -> String {
-    let describe = collection.entries.par_iter().map(|entry| {
-        let contents = fs::read(&entry.file).map(|bytes| Sha256::digest(bytes).to_vec());
+    let describe = collection.entries.iter().map(|entry| {
         let class = &collection.classes[entry.class];
-        (contents.ok(), class, entry.specimen, entry.part)
+        (
+            entry.fingerprint.digest(),
+            class,
+            entry.specimen,
+            entry.part,
+        )
     });
     let json = serde_json::to_vec(&describe.collect::<Vec<_>>()).expect("these are JSON's values");
-    hex::encode(Sha256::digest(json))
+    format!("{:032x}", xxh3_128(&json))
 }
 
 /// What a checkpoint says of itself.

@@ -4,9 +4,9 @@ use lithoscope_network::Executor;
 use lithoscope_photos::{Entry, PhotoCache, View, ViewSettings};
 use rayon::prelude::*;
 
+use crate::Result;
 use crate::metrics::Answer;
 use crate::predict::{photos_at_once, probabilities};
-use crate::{Probabilities, Result};
 
 /// Views are cut once and kept up to this; those of further photos are cut at every epoch.
 const KEPT_BYTES: usize = 64 << 20;
@@ -38,10 +38,10 @@ impl<'a> HeldOut<'a> {
                 .then(|| entries.par_iter().map(cut).collect::<Result<_>>());
             let fresh: Option<Vec<Vec<View>>> = fresh.transpose()?;
             let views = fresh.as_ref().unwrap_or_else(|| &self.kept[group]);
-            let answer = |(entry, probabilities): (&&Entry, Probabilities)| Answer {
+            let answer = |(entry, probabilities): (&&Entry, _)| Answer {
                 truth: entry.class,
                 specimen: entry.specimen,
-                probabilities: probabilities.photo,
+                probabilities,
             };
             answers.extend(
                 entries

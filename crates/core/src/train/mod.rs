@@ -11,13 +11,13 @@ mod schedule;
 pub(crate) mod start;
 mod trainer;
 
-use std::ops::ControlFlow;
 use std::path::Path;
 
 use lithoscope_network::{self as network, Executor, Graph, GraphSettings, Precision};
 use lithoscope_photos::{Collection, Entry, Part, PhotoCache, Scale, Split, Tiling};
 
 use crate::device::{Choice, Workload};
+use crate::progress::{Observer, Progress};
 use crate::{Card, Device, Error, Model, Recipe, Result};
 use batches::Batches;
 pub(crate) use batches::balancing_weights;
@@ -26,7 +26,6 @@ use checkpoint::{Identity, Restored, State};
 use held_out::HeldOut;
 pub use history::{Epoch, History};
 pub use pace::Pace;
-pub use schedule::Schedule;
 use trainer::Trainer;
 
 #[derive(Clone, Copy)]
@@ -45,34 +44,6 @@ pub struct Training<'a> {
     pub checkpoint: Option<&'a Path>,
     /// Where there is no validation part, log the test part's precision at every epoch.
     pub log_test: bool,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub enum Progress<'a> {
-    /// Bytes of pretrained weights.
-    Download {
-        done: u64,
-        total: Option<u64>,
-    },
-    /// It goes on from a checkpoint, made after so many epochs.
-    Resumed(usize),
-    Steps {
-        done: usize,
-        total: usize,
-    },
-    Epoch(&'a Epoch),
-    /// Photos whose features are known.
-    Photos {
-        done: usize,
-        total: usize,
-    },
-}
-
-/// Hears of progress, and cancels the training by breaking.
-pub type Observer<'a> = &'a dyn Fn(Progress) -> ControlFlow<()>;
-
-pub(crate) fn report(observer: Observer, progress: Progress) -> Result<()> {
-    observer(progress).continue_value().ok_or(Error::Cancelled)
 }
 
 impl<'a> Training<'a> {

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use lithoscope_network::Request;
 use lithoscope_photos::Part;
 
-use super::{Observer, Training, start};
+use super::{Training, start};
 use crate::Result;
 use crate::predict::{photos_at_once, pixels};
+use crate::progress::Observer;
 
 /// Quick answers are repeated for this long.
 const ENOUGH: Duration = Duration::from_millis(200);

@@ -3,7 +3,7 @@
 use lithoscope_network::graph::Operation;
 use lithoscope_network::{Graph, Hub, Weights};
 
-use super::{Observer, Progress};
+use crate::progress::{Observer, Progress};
 use crate::{Error, Recipe, Result, Start};
 
 pub(crate) fn weights(recipe: &Recipe, graph: &Graph, observer: Observer) -> Result<Weights> {

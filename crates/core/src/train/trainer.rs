@@ -7,8 +7,9 @@ use lithoscope_network::{self as network, Executor, Update, Weights};
 use super::batches::{Batches, Draw};
 use super::checkpoint::State;
 use super::held_out::HeldOut;
-use super::{Epoch, History, Observer, Progress, report, schedule};
+use super::{Epoch, History, schedule};
 use crate::metrics::{Accuracy, Metrics, cross_entropy, likeliest};
+use crate::progress::{Observer, Progress, report};
 use crate::{Device, Error, Recipe, Result};
 
 /// Checkpoints may take this share of a training's time.

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::explain::Targets;
 use crate::predict::Table;
 use crate::run_folder::{REFERENCES, open_model};
+use crate::runs::trained_in;
 use crate::{By, Error, Identification, Naming, Prediction, Result, SpecimenIdentification};
 pub use batch::{Drawing, Input};
 
@@ -77,9 +78,11 @@ pub struct Answered {
 impl Classifier {
     /// From a run folder or a model file. Its work is not known yet, so `Auto` takes the CPU.
     pub fn open(path: &Path, precision: Precision, device: Device) -> Result<Self> {
+        let (rows, origin) = (read_csv(&path.join(REFERENCES)), trained_in(path));
+        let placed = |[file, label]: [String; 2]| [origin.join(file).display().to_string(), label];
         Ok(Self {
             model: open_model(path, precision)?.placed(device, 0, 0)?.0,
-            references: read_csv(&path.join(REFERENCES)).unwrap_or_default(),
+            references: rows.into_iter().flatten().map(placed).collect(),
         })
     }
 
@@ -133,7 +136,7 @@ impl Classifier {
             PathBuf::from_iter(["photos"].into_iter().chain(names.filter(|it| *it != "..")))
         };
         let groups = match together {
-            true => vec![("All photos".to_owned(), (0..photos.len()).collect())],
+            true => vec![("This specimen".to_owned(), (0..photos.len()).collect())],
             false => group_photos(&Vec::from_iter(photos.iter().map(name)), None)?.specimens,
         };
         let join = |(name, members): (String, Vec<usize>)| {
@@ -143,12 +146,28 @@ impl Classifier {
         Ok(groups.into_iter().filter_map(join).collect())
     }
 
-    /// As `predict` writes one.
-    pub fn write_table(&self, path: &Path, answers: &[Answered]) -> Result<()> {
-        let mut table = Table::create(path, self.card(), By::Photo)?;
-        for photo in self.restore(answers)? {
-            table.add(&Prediction::Identified(photo))?;
-        }
+    /// As `predict` writes one: a row per photo, or with `together` one for their specimen.
+    pub fn write_table(&self, path: &Path, answers: &[Answered], together: bool) -> Result<()> {
+        let (by, rows) = match together {
+            true => (
+                By::Specimen,
+                Vec::from_iter(
+                    self.join(answers, true)?
+                        .into_iter()
+                        .map(Prediction::Specimen),
+                ),
+            ),
+            false => (
+                By::Photo,
+                Vec::from_iter(
+                    self.restore(answers)?
+                        .into_iter()
+                        .map(Prediction::Identified),
+                ),
+            ),
+        };
+        let mut table = Table::create(path, self.card(), by)?;
+        rows.iter().try_for_each(|row| table.add(row))?;
         table.finish()
     }
 
@@ -156,7 +175,11 @@ impl Classifier {
         let (class, against) = (question.class.as_deref(), question.against.as_deref());
         let targets = Targets::new(&self.card().classes, class, against)?;
         let evidence = Explainer::new(&self.model, None)?.examine(photo)?;
-        let target = targets.of(&evidence.response.probabilities)[0];
+        let [target] = targets.of(&evidence.response.probabilities)[..] else {
+            return Err(Error::Usage(
+                "this gives one heatmap; ask for each class in turn".to_owned(),
+            ));
+        };
         let explanation = evidence.explain(question.method, target)?;
         Ok((evidence, explanation))
     }

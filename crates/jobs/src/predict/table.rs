@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use lithoscope_core::Card;
-use lithoscope_report::table::{self, Cell, TableWriter};
+use lithoscope_report::table::{Cell, TableWriter};
 
 use super::{By, Naming, Prediction};
-use crate::{Error, Result, output};
+use crate::{Result, output};
 
 /// With the last, these tell a table of ours. The file or the specimen comes before them.
 const SECOND_COLUMNS: [&str; 2] = ["label", "confidence"];
@@ -23,17 +23,12 @@ pub(crate) fn probability_columns(classes: &[String]) -> Vec<String> {
 
 impl Table {
     pub fn create(path: &Path, card: &Card, by: By) -> Result<Self> {
-        let is_ours = |header: Vec<String>| match header.as_slice() {
+        output::prepare_table(path, |header| match header {
             [_, label, confidence, .., last] => {
                 [label, confidence] == SECOND_COLUMNS && last == LAST_COLUMN
             }
-            other => other.is_empty(),
-        };
-        // It might be the user's table of labels, which the answers would then pass for.
-        if path.exists() && !table::header(path).is_some_and(is_ours) {
-            return Err(Error::ForeignTable(path.to_owned()));
-        }
-        path.parent().map(output::create_folder).transpose()?;
+            _ => false,
+        })?;
 
         let mut header = vec![if by == By::Photo { "file" } else { "specimen" }];
         header.extend(SECOND_COLUMNS);

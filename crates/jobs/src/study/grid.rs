@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use lithoscope_core::train::Schedule;
+use lithoscope_core::Schedule;
 use lithoscope_core::{Architecture, Optimizer, Overrides, Recipe};
 use serde::{Deserialize, Serialize};
 

@@ -7,8 +7,8 @@ mod runner;
 
 use indexmap::IndexMap;
 use lithoscope_core::NetworkSize;
+use lithoscope_core::Schedule;
 use lithoscope_core::comparison::{Comparison, Difference, Run, Summary};
-use lithoscope_core::train::Schedule;
 use lithoscope_core::{Architecture, Optimizer, Recipe};
 use lithoscope_photos::{Collection, PhotoCache, audit};
 use lithoscope_report::findings;

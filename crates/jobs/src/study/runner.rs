@@ -11,7 +11,7 @@ use lithoscope_report::study::Attempt;
 use lithoscope_report::words::{counted, duration};
 
 use super::grid::Planned;
-use crate::train::{Design, Job, Origin, relay};
+use crate::train::{Design, Job, Origin};
 use crate::{Error, Event, Observer, Result, TrainSettings, reading};
 
 /// A failure that ends one run, or one network's, and leaves the others to go on.
@@ -122,7 +122,7 @@ impl<'a> Runner<'a> {
                 .choose_device(self.design.trainings())
                 .and_then(|(device, _)| {
                     Training { device, ..training }
-                        .pace(&|progress| relay(progress, recipe.epochs, observer))
+                        .pace(&|progress| observer.relay_training(progress, recipe.epochs))
                 });
             let consequence = format!("{} cannot be trained", recipe.arch);
             let pace = survive(pace.map_err(Error::from), &consequence, observer)?;

@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use lithoscope_core::train::{Checkpoint, History, Progress, Training};
-use lithoscope_core::{Calibration, Model, Recipe, Response, Trial};
+use lithoscope_core::train::{Checkpoint, History, Training};
+use lithoscope_core::{Calibration, Model, Progress, Recipe, Response, Trial};
 use lithoscope_report::words::counted;
 
-use super::{Design, Job, relay};
+use super::{Design, Job};
 use crate::scoring::{Labelled, Test};
 use crate::{Error, Result};
 
@@ -80,7 +80,7 @@ impl Job<'_> {
             checkpoint: Some(&self.folder.checkpoint(index)),
             ..training
         };
-        let tell = |progress: Progress| relay(progress, self.recipe.epochs, self.observer);
+        let tell = |progress: Progress| self.observer.relay_training(progress, self.recipe.epochs);
         let (model, history) = training.run(&tell)?;
         if history.epochs.len() < self.recipe.epochs {
             let patience = counted(self.recipe.patience, "epoch");
@@ -94,6 +94,7 @@ impl Job<'_> {
     }
 
     /// The recipe's epochs, or as many as the time allows, or as many as an unfinished training had.
+    /// Under `resume`, it fails if that training was another.
     pub(super) fn settle_epochs(&self, design: &Design, own: Training) -> Result<usize> {
         let first = Training {
             split: design.first(),
@@ -118,12 +119,12 @@ impl Job<'_> {
             {
                 None if self.settings.time.is_none() || fitted => return Ok(epochs),
                 Some(change) if self.settings.resume => return Err(Error::CannotResume(change)),
-                _ => self.observer.warn(
-                    "an unfinished training in this folder will be replaced after the first epoch",
-                ),
+                _ => self
+                    .observer
+                    .warn("an unfinished training in this folder will be replaced by this one"),
             }
         }
-        let Some(time) = self.settings.time else {
+        let Some(time) = self.settings.time.filter(|_| !self.recipe.arch.is_frozen()) else {
             return Ok(self.recipe.epochs);
         };
         let seconds = first.seconds_per_epoch()? * design.trainings();

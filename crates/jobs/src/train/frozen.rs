@@ -6,7 +6,7 @@ use lithoscope_core::train::{History, Training};
 use lithoscope_photos::Part;
 use lithoscope_report::words::counted;
 
-use super::{Design, Job, relay};
+use super::{Design, Job};
 use crate::scoring::Test;
 use crate::{Result, Stage};
 
@@ -19,7 +19,9 @@ impl Job<'_> {
         test: &mut Test<'a>,
     ) -> Result<(Model, History)> {
         let cache = FeatureCache::from_environment();
-        let frozen = Frozen::new(own, &cache, &|progress| relay(progress, 1, self.observer))?;
+        let frozen = Frozen::new(own, &cache, &|progress| {
+            self.observer.relay_training(progress, 1)
+        })?;
         let photos = own.collection.entries.len();
         self.observer.note(&match frozen.recalled {
             0 => format!("Computed the features of {}.", counted(photos, "photo")),

@@ -5,12 +5,11 @@ mod fine_tune;
 mod frozen;
 mod pieces;
 
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use lithoscope_core::metrics::Answer;
-use lithoscope_core::train::{History, Progress, Training};
+use lithoscope_core::train::{History, Training};
 use lithoscope_core::{Device, Overrides, Precision, Recipe};
 use lithoscope_photos::drill::{CoreSettings, Intervals};
 use lithoscope_photos::{Collection, CollectionSettings, Part, PhotoCache, Split, audit};
@@ -18,8 +17,9 @@ use lithoscope_report::{assessment, findings};
 use serde::{Deserialize, Serialize};
 
 use crate::run_folder::{MODEL, REPORT, RunFolder};
+use crate::runs::Record;
 use crate::scoring::{Labelled, Test};
-use crate::{Error, Event, Observer, Result, Scores, Source, Stage, reading};
+use crate::{Error, Observer, Result, Scores, reading};
 pub(crate) use design::Design;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -89,6 +89,13 @@ pub(crate) fn train_on(
     let log = Intervals::read(&settings.photos, &settings.collection, &settings.core)?;
     let pieces = settings.output.join(pieces::FOLDER);
     let settings = &match log {
+        Some(_)
+            if settings.collection.specimen.is_some() || settings.collection.microns.is_some() =>
+        {
+            let problem = "--specimen and --microns are not for logged core: each tray is a \
+                           specimen, and its depths give its scale";
+            return Err(Error::Usage(problem.to_owned()));
+        }
         Some(_) => TrainSettings {
             photos: vec![pieces.clone()],
             collection: CollectionSettings::default(),
@@ -179,10 +186,8 @@ impl<'a> Job<'a> {
             .choose_device(design.trainings())?;
         self.device = device;
         reason.iter().for_each(|reason| self.observer.note(reason));
-        if !self.recipe.arch.is_frozen() {
-            let training = self.training(&design, collection, cache);
-            self.recipe.epochs = self.settle_epochs(&design, training)?;
-        }
+        let training = self.training(&design, collection, cache);
+        self.recipe.epochs = self.settle_epochs(&design, training)?;
 
         let training = self.training(&design, collection, cache);
         let mut test = Test::new(collection, cache, self.recipe.tiles);
@@ -195,7 +200,7 @@ impl<'a> Job<'a> {
         self.folder.save_history(&history, &collection.classes)?;
         self.folder.save_split(collection, &design)?;
         self.folder.save_references(&training)?;
-        self.folder.save_source(&Source::of(self.settings))?;
+        self.folder.save_source(&Record::of(self.settings))?;
 
         let basis = design.basis(collection);
         let scores = test.scores(model.card(), basis, design.left_out(collection));
@@ -249,32 +254,6 @@ impl<'a> Job<'a> {
             checkpoint: None,
             log_test: design.folds.is_empty(),
         }
-    }
-}
-
-pub(crate) fn relay(progress: Progress, epochs: usize, observer: Observer) -> ControlFlow<()> {
-    let tell = observer.0;
-    match progress {
-        Progress::Download { done, total } => {
-            let (done, total) = (done as usize, total.unwrap_or(done) as usize);
-            tell(Event::Progress {
-                stage: Stage::Downloading,
-                done,
-                total,
-            })
-        }
-        Progress::Resumed(done) => tell(Event::Note(&format!("Going on after epoch {done}."))),
-        Progress::Steps { done, total } => tell(Event::Progress {
-            stage: Stage::Training,
-            done,
-            total,
-        }),
-        Progress::Photos { done, total } => tell(Event::Progress {
-            stage: Stage::Describing,
-            done,
-            total,
-        }),
-        Progress::Epoch(epoch) => tell(Event::Epoch { epoch, of: epochs }),
     }
 }
 

@@ -1,7 +1,8 @@
 //! From logged core to a collection: labelled pieces, with each tray as one specimen.
 
+use std::collections::HashSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lithoscope_core::in_groups;
 use lithoscope_photos::Photo;
@@ -22,13 +23,12 @@ struct Saved<'a> {
     microns: f64,
 }
 
-/// Replaces what `folder` holds. Pieces are shrunk to `side`, as photos are when they are opened.
+/// Replaces the pieces in `folder`, and keeps any corrections of their labels. Pieces are shrunk
+/// to `side`, as photos are when they are opened.
 pub(super) fn cut(log: &Intervals, folder: &Path, side: u32, observer: Observer) -> Result<()> {
     log.core.warnings.iter().for_each(|it| observer.warn(it));
-    // The first call refuses a folder that is not ours.
     output::create_picture_folder(folder)?;
-    fs::remove_dir_all(folder).map_err(output::cannot_write(folder))?;
-    output::create_picture_folder(folder)?;
+    let mut stale = saved_pieces(folder)?;
     let header = ["file", "label", "specimen", "microns"];
     let mut table = TableWriter::create(&folder.join("labels.csv"), header)?;
 
@@ -47,6 +47,7 @@ pub(super) fn cut(log: &Intervals, folder: &Path, side: u32, observer: Observer)
         pieces += saved.len();
         unused.extend(saved.is_empty().then_some(name));
         for it in saved {
+            stale.remove(&folder.join(&it.file));
             let names = [&it.file, it.label, name].map(Cell::Text);
             table.row(names.into_iter().chain([Cell::Exact(it.microns)]))?;
         }
@@ -68,7 +69,16 @@ pub(super) fn cut(log: &Intervals, folder: &Path, side: u32, observer: Observer)
         counted(trays.len() - unused.len(), "tray"),
         folder.display()
     ));
-    Ok(table.finish()?)
+    table.finish()?;
+    stale.iter().try_for_each(|it| output::remove_if_there(it))
+}
+
+fn saved_pieces(folder: &Path) -> Result<HashSet<PathBuf>> {
+    let files = fs::read_dir(folder).map_err(output::cannot_write(folder))?;
+    let files = files.flatten().map(|it| it.path());
+    Ok(files
+        .filter(|it| it.extension() == Some("jpg".as_ref()))
+        .collect())
 }
 
 fn save<'a>(

@@ -70,7 +70,7 @@ impl Corrections {
         self.folder.join(Self::FILE)
     }
 
-    pub fn get(&self, file: &Path) -> Option<&str> {
+    fn get(&self, file: &Path) -> Option<&str> {
         self.labels.get(&self.key(file)).map(String::as_str)
     }
 
@@ -92,22 +92,39 @@ impl Corrections {
     }
 }
 
+/// The tables of many folders, each opened once.
+#[derive(Default)]
+pub struct AllCorrections(HashMap<PathBuf, Corrections>);
+
+impl AllCorrections {
+    /// From the folders between `root` and the file. The outermost that names it decides.
+    pub fn find(&mut self, root: &Path, file: &Path) -> Result<Option<&str>, Error> {
+        let folders = file.ancestors().skip(1);
+        let folders = Vec::from_iter(folders.take_while(|folder| folder.starts_with(root)));
+        for &folder in &folders {
+            if !self.0.contains_key(folder) {
+                self.0.insert(folder.to_owned(), Corrections::open(folder)?);
+            }
+        }
+        Ok((folders.into_iter().rev()).find_map(|folder| self.0[folder].get(file)))
+    }
+}
+
 /// A photo keeps the label by which its specimen is inferred, so no correction divides a specimen.
 pub(super) fn apply(listing: &mut Listing) -> Result<(), Error> {
     let places = listing.photos.iter().map(|photo| &photo.place);
-    let mut tables = BTreeMap::new();
+    let (mut tables, mut texts) = (AllCorrections::default(), HashMap::new());
     for place in places.chain(&listing.unlabelled) {
-        if !tables.contains_key(&place.root) {
-            tables.insert(place.root.clone(), Corrections::open(&place.root)?);
-        }
+        let text = tables.find(&place.root, &place.file)?;
+        texts.extend(text.map(|text| (place.file.clone(), text.to_owned())));
     }
-    if tables.values().all(|table| table.labels.is_empty()) {
+    if tables.0.values().all(|table| table.labels.is_empty()) {
         return Ok(());
     }
     let known = Known::new(&listing.photos);
     let (mut corrected, mut left_out) = (0, 0);
     listing.photos.retain_mut(|photo| {
-        let Some(text) = tables[&photo.place.root].get(&photo.place.file) else {
+        let Some(text) = texts.get(&photo.place.file) else {
             return true;
         };
         let Some(label) = known.label(text, Some(&photo.label)) else {
@@ -119,7 +136,7 @@ pub(super) fn apply(listing: &mut Listing) -> Result<(), Error> {
         true
     });
     for place in std::mem::take(&mut listing.unlabelled) {
-        let text = tables[&place.root].get(&place.file);
+        let text = texts.get(&place.file);
         match text.map(|text| known.label(text, None)) {
             None => listing.unlabelled.push(place),
             Some(None) => left_out += 1,
@@ -134,6 +151,9 @@ pub(super) fn apply(listing: &mut Listing) -> Result<(), Error> {
                 });
             }
         }
+    }
+    if left_out > 0 && listing.photos.is_empty() {
+        return Err(Error::AllLeftOut);
     }
     listing.notes.push(format!(
         "{} gives {} another label, and leaves {left_out} out.",

@@ -84,7 +84,7 @@ pub(super) fn label(
     let is_unsorted = |folder: &String| UNSORTED.contains(&fold(folder).as_str());
     let (places, loose): (Vec<_>, Vec<_>) = places
         .into_iter()
-        .partition(|place| !place.levels.first().is_none_or(is_unsorted));
+        .partition(|place| !place.levels.is_empty() && !place.levels.iter().any(is_unsorted));
     if let Some(first) = loose
         .first()
         .filter(|_| places.is_empty() && listing.photos.is_empty())

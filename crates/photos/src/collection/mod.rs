@@ -22,7 +22,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub use corrections::Corrections;
+pub use corrections::{AllCorrections, Corrections};
 pub use frame::{Light, Magnification};
 pub(crate) use namesakes::Tag;
 pub use unlabelled::{Grouping, group_photos};

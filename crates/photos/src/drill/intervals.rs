@@ -1,14 +1,14 @@
 //! Core that is already logged, and the labelled pieces that it gives.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use image::RgbImage;
 
-use super::depth::{TOUCHING, disorders, unify};
 use super::table::Table;
 use super::{Core, CoreSettings, Heading, Span, Strip, Unit, holds_intervals, hole_key};
 use crate::collection::table::{chosen_sheets, table_in};
+use crate::depth::{TOUCHING, disorders, unify};
 use crate::text::{fold, some_of};
 use crate::{Area, Axis, CollectionSettings, Error, blanks};
 
@@ -36,13 +36,22 @@ impl Intervals {
         labels: &CollectionSettings,
         settings: &CoreSettings,
     ) -> Result<Option<Self>, Error> {
-        let in_folders = || paths.iter().find_map(|path| table_in(path, "labels"));
-        let is_log =
-            |file: &PathBuf| chosen_sheets(file).is_ok_and(|it| it.iter().any(holds_intervals));
-        let Some(file) = labels.labels.clone().or_else(in_folders).filter(is_log) else {
-            return Ok(None);
+        let files: BTreeSet<PathBuf> = match &labels.labels {
+            Some(file) => [file.clone()].into(),
+            None => paths
+                .iter()
+                .filter_map(|it| table_in(it, "labels"))
+                .collect(),
         };
-        let mut lines = Table::open(&file, &[Heading::Hole, Heading::From, Heading::To])?.lines;
+        let is_log =
+            |file: &&PathBuf| chosen_sheets(file).is_ok_and(|it| it.iter().any(holds_intervals));
+        let mut lines = Vec::new();
+        for file in files.iter().filter(is_log) {
+            lines.extend(Table::open(file, &[Heading::Hole, Heading::From, Heading::To])?.lines);
+        }
+        if lines.is_empty() {
+            return Ok(None);
+        }
         // Whichever of the photos and the table states a unit speaks for the other.
         let unstated = settings.feet.then_some(Unit::Feet);
         let unit = unify(lines.iter_mut().map(|line| &mut line.span), unstated);
@@ -64,6 +73,7 @@ impl Intervals {
                 .map(|it| (it.span, format!("row {} ({})", it.number(), it.span)));
             let problem = some_of(disorders(named.collect()));
             if !problem.is_empty() {
+                let file = lines[0].table().to_owned();
                 return Err(Error::Table { file, problem });
             }
             let mut beds: Vec<(Span, String)> = Vec::new();

@@ -1,25 +1,24 @@
 //! Photos of drill core: their holes and depths, their rows, and any log that has been made of them.
 
-mod depth;
 mod gauge;
 mod intervals;
+mod matching;
 mod names;
 mod table;
 mod tray;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::collection::table::table_in;
+use crate::collection::table::depth_columns::{Heading, holds_intervals};
+pub use crate::depth::{Span, Unit};
 use crate::text::{counted, fold, short_name, some_of};
-use crate::{Error, find_photos};
-pub use depth::{Span, Unit};
+use crate::{Error, depth, find_photos};
 pub use gauge::Gauge;
 pub use intervals::{Intervals, Piece};
-pub(crate) use table::{Heading, holds_intervals};
-use table::{Line, Table};
+use matching::{lines_of, tables_for};
 pub use tray::{Strip, Tray};
 
 pub const MOST_ROWS: u32 = 50;
@@ -51,15 +50,15 @@ impl Core {
     pub fn read(paths: &[PathBuf], settings: &CoreSettings) -> Result<Self, Error> {
         let found = find_photos(paths)?;
         let mut warnings = Vec::from_iter(found.unreadable.iter().map(ToString::to_string));
-        let in_folders = || paths.iter().find_map(|path| table_in(path, "depths"));
-        let table = settings.depths.clone().or_else(in_folders);
-        let needed = [Heading::File, Heading::Hole, Heading::From, Heading::To];
-        let table = (table.map(|file| Table::open(&file, &needed))).transpose()?;
-        let lines = (table.as_ref().map(|table| lines_of(&found.files, table))).transpose()?;
+        let tables = tables_for(&found.files, paths, settings)?;
+        let mut lines = HashMap::new();
+        for (table, files) in &tables {
+            lines.extend(lines_of(files, table)?);
+        }
 
         let (mut placed, mut unplaced) = (Vec::new(), Vec::new());
         for file in &found.files {
-            let line = lines.as_ref().and_then(|lines| lines.get(&**file));
+            let line = lines.get(&**file);
             match Tray::new(file, line.copied(), settings.rows)? {
                 Some(tray) => placed.push(tray),
                 None => unplaced.push(short_name(file)),
@@ -126,40 +125,4 @@ impl Core {
 /// Equal for `DDH-7`, `ddh_7` and `DDH 7`.
 fn hole_key(hole: &str) -> String {
     fold(&hole.replace(['_', ' '], "-"))
-}
-
-/// A line names a photo by the end of its path, with or without the extension.
-fn lines_of<'a>(
-    files: &'a [PathBuf],
-    table: &'a Table,
-) -> Result<HashMap<&'a Path, &'a Line>, Error> {
-    let parts =
-        |path: &str| Vec::from_iter(path.split(['/', '\\']).filter(|it| *it != ".").map(fold));
-    let mut by_ending: HashMap<Vec<String>, Vec<&Path>> = HashMap::new();
-    for file in files {
-        for path in [file, &file.with_extension("")].map(|it| parts(&it.to_string_lossy())) {
-            for start in 0..path.len() {
-                let named = by_ending.entry(path[start..].to_vec()).or_default();
-                named.extend((named.last() != Some(&&**file)).then_some(&**file));
-            }
-        }
-    }
-    let mut lines = HashMap::new();
-    for line in &table.lines {
-        let path = parts(line.cell(Heading::File).unwrap_or_default());
-        let named = (0..path.len()).find_map(|start| by_ending.get(&path[start..]));
-        match named.map(Vec::as_slice) {
-            Some([first, second, ..]) => {
-                let (first, second) = (first.display(), second.display());
-                return Err(line.fault(&format!(
-                    "it fits both {first} and {second}; name each photo with its folder"
-                )));
-            }
-            Some(&[file]) if lines.insert(file, line).is_some() => {
-                return Err(line.fault(&format!("an earlier row names {} too", file.display())));
-            }
-            _ => {}
-        }
-    }
-    Ok(lines)
 }

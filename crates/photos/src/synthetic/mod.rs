@@ -68,13 +68,9 @@ pub fn frames() -> Vec<Frame> {
         .collect()
 }
 
-/// Writes all the [`frames`] into a folder per class, and returns their number.
-pub fn write_collection(folder: &Path, seed: u64) -> io::Result<usize> {
-    let frames = frames();
-    frames
-        .par_iter()
-        .try_for_each(|frame| frame.write(folder, seed))?;
-    Ok(frames.len())
+/// Writes all the [`frames`] into a folder per class.
+pub fn write_collection(folder: &Path, seed: u64) -> io::Result<()> {
+    (frames().par_iter()).try_for_each(|frame| frame.write(folder, seed))
 }
 
 impl Frame {

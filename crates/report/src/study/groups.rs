@@ -1,8 +1,8 @@
 //! Scores by rock family where the collection has families, and otherwise by class.
 
-use indexmap::IndexSet;
+use lithoscope_core::Level;
 use lithoscope_core::comparison::Setup;
-use lithoscope_core::metrics::{Answer, Metrics};
+use lithoscope_core::metrics::Metrics;
 
 use super::{Study, sheets};
 use crate::sheet::{Sheet, Value};
@@ -13,34 +13,29 @@ pub(super) const FEW: usize = 8;
 
 pub(super) struct Groups {
     pub are_families: bool,
-    pub names: Vec<String>,
-    /// For each class, an index into `names`.
-    of_class: Vec<usize>,
+    pub level: Level,
 }
 
 impl Groups {
     pub fn new(study: &Study) -> Self {
-        let named = study.families.iter().filter(|family| !family.is_empty());
-        if named.collect::<IndexSet<_>>().len() < 2 {
-            return Self::classes(study);
-        }
-        let mut names = IndexSet::new();
-        let of_class = (study.families.iter())
-            .map(|family| if family.is_empty() { "(none)" } else { family })
-            .map(|family| names.insert_full(family.to_owned()).0)
-            .collect();
-        Self {
-            are_families: true,
-            names: names.into_iter().collect(),
-            of_class,
+        match Level::all(study.classes, study.families).pop() {
+            Some(level) => Self {
+                are_families: true,
+                level,
+            },
+            None => Self::classes(study),
         }
     }
 
     fn classes(study: &Study) -> Self {
+        let level = Level {
+            name: "class".to_owned(),
+            families: study.classes.to_vec(),
+            of_class: (0..study.classes.len()).collect(),
+        };
         Self {
             are_families: false,
-            names: study.classes.to_vec(),
-            of_class: (0..study.classes.len()).collect(),
+            level,
         }
     }
 
@@ -49,22 +44,11 @@ impl Groups {
     }
 
     pub fn are_few(&self) -> bool {
-        self.names.len() <= FEW
+        self.level.families.len() <= FEW
     }
 
-    /// An answer counts for the group of the class that it names, so AUCs mean nothing here.
     pub fn metrics(&self, setup: &Setup) -> Option<Metrics> {
-        let regroup = |answer: Answer| {
-            let named = self.of_class[answer.predicted()];
-            let groups = 0..self.names.len();
-            Answer {
-                truth: self.of_class[answer.truth],
-                probabilities: groups.map(|group| f32::from(group == named)).collect(),
-                ..answer
-            }
-        };
-        let answers: Vec<_> = setup.answers().into_iter().map(regroup).collect();
-        Metrics::new(&self.names, &answers)
+        self.level.metrics(&setup.answers())
     }
 
     /// For each group, the precision and the F1 of each set-up.
@@ -77,7 +61,7 @@ impl Groups {
             };
             all.iter().map(cell).collect()
         };
-        self.names.iter().zip((0..).map(cells)).collect()
+        self.level.families.iter().zip((0..).map(cells)).collect()
     }
 
     pub fn family_sheet(&self, study: &Study) -> Sheet {

@@ -1,6 +1,7 @@
 //! Labels from a table whose rows are photos or specimens.
 
 mod columns;
+pub(crate) mod depth_columns;
 mod matching;
 mod samples;
 mod sheet;
@@ -136,7 +137,7 @@ fn choose(file: &Path, sheets: &[String]) -> String {
 /// Finds the one sheet that names the photos.
 fn open(spec: &Path, photos: &Photos) -> Result<Table, String> {
     let sheets = chosen_sheets(spec)?;
-    if sheets.iter().any(crate::drill::holds_intervals) {
+    if sheets.iter().any(depth_columns::holds_intervals) {
         return Err(
             "it holds depth intervals, which `train` alone reads; the pieces that it cuts \
                     (RUN/pieces) are a collection like any other"

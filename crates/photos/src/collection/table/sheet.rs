@@ -5,7 +5,7 @@ use std::io::Cursor;
 use calamine::{Data, Range, Reader, SheetVisible, Sheets};
 
 use super::columns::Role;
-use crate::drill::Heading;
+use super::depth_columns::Heading;
 use crate::text::{tidy, unguarded};
 
 /// Far above a million rows of labels.

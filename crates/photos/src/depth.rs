@@ -9,7 +9,7 @@ use crate::text::lower;
 /// Twice the deepest hole, in feet.
 const DEEPEST: f64 = 80_000.0;
 /// Depths that are this close touch.
-pub(super) const TOUCHING: f64 = 1e-4;
+pub(crate) const TOUCHING: f64 = 1e-4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Unit {
@@ -20,7 +20,7 @@ pub enum Unit {
 }
 
 impl Unit {
-    pub(super) fn named(word: &str) -> Option<Self> {
+    pub(crate) fn named(word: &str) -> Option<Self> {
         match lower(word).trim_matches([' ', '.']) {
             "m" | "metre" | "metres" | "meter" | "meters" => Some(Self::Metres),
             "ft" | "foot" | "feet" | "'" => Some(Self::Feet),
@@ -50,7 +50,7 @@ impl fmt::Display for Unit {
 pub struct Span {
     pub from: f64,
     pub to: f64,
-    pub(super) unit: Option<Unit>,
+    pub(crate) unit: Option<Unit>,
 }
 
 impl Span {
@@ -63,7 +63,7 @@ impl Span {
     }
 
     /// `unit` holds where neither depth has its own.
-    pub(super) fn parse(from: &str, to: &str, unit: Option<Unit>) -> Result<Self, String> {
+    pub(crate) fn parse(from: &str, to: &str, unit: Option<Unit>) -> Result<Self, String> {
         let ((from, first), (to, second)) = (parse(from)?, parse(to)?);
         if first.zip(second).is_some_and(|(a, b)| a != b) {
             return Err("its two depths have different units".to_owned());
@@ -100,7 +100,7 @@ impl Span {
         below.from - self.to < TOUCHING
     }
 
-    pub(super) fn convert(&mut self, to: Unit) {
+    pub(crate) fn convert(&mut self, to: Unit) {
         let factor = self.unit.unwrap_or(to).in_metres() / to.in_metres();
         (self.from, self.to, self.unit) = (self.from * factor, self.to * factor, Some(to));
     }
@@ -148,7 +148,7 @@ fn parse(text: &str) -> Result<(f64, Option<Unit>), String> {
 }
 
 /// Gives all spans one unit: the one that they state, or metres if they differ.
-pub(super) fn unify<'a>(
+pub(crate) fn unify<'a>(
     spans: impl Iterator<Item = &'a mut Span>,
     unstated: Option<Unit>,
 ) -> Option<Unit> {
@@ -163,7 +163,7 @@ pub(super) fn unify<'a>(
 }
 
 /// A sentence for each of a hole's named spans that is reversed or overlaps. They are in order.
-pub(super) fn disorders(spans: Vec<(Span, String)>) -> Vec<String> {
+pub(crate) fn disorders(spans: Vec<(Span, String)>) -> Vec<String> {
     let (sound, reversed): (Vec<_>, Vec<_>) = spans.iter().partition(|it| it.0.length() > 0.0);
     let reversed = reversed
         .iter()
