@@ -76,11 +76,11 @@ impl<'a> Batches<'a> {
 
     /// The most views in a batch.
     pub fn largest(&self) -> usize {
-        self.sources.len().div_ceil(self.steps_per_epoch())
+        self.shares().next().map_or(0, |share| share.len())
     }
 
-    fn steps_per_epoch(&self) -> usize {
-        self.sources.len().div_ceil(self.recipe.batch)
+    fn shares(&self) -> impl Iterator<Item = Range<usize>> {
+        even_shares(self.sources.len(), self.recipe.batch)
     }
 
     /// An epoch's batches. They depend on the recipe's seed and the epoch's number alone.
@@ -93,9 +93,7 @@ impl<'a> Batches<'a> {
         };
         let mut draws: Vec<Draw> = self.sources.iter().map(draw).collect();
         draws.shuffle(&mut random);
-        even_shares(draws.len(), self.steps_per_epoch())
-            .map(|share| draws[share].to_vec())
-            .collect()
+        self.shares().map(|share| draws[share].to_vec()).collect()
     }
 
     pub fn load(&mut self, draws: &[Draw]) -> Result<Batch<'_>> {
@@ -139,10 +137,19 @@ pub(crate) fn balancing_weights(labels: impl Iterator<Item = usize>) -> Vec<f32>
         .collect()
 }
 
-/// Sizes differ by one at most. A small last batch would give batch norm wild statistics, and its
-/// few views the weight of a full step.
-fn even_shares(items: usize, shares: usize) -> impl Iterator<Item = Range<usize>> {
-    let start = move |share: usize| share * (items / shares) + share.min(items % shares);
+/// As few as hold at most `most` each, of nearly one size. A small last batch would give batch norm
+/// wild statistics, and its few views the weight of a full step.
+fn even_shares(items: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
+    // In an odd batch, one thread waits for another. Small batches could end in a lone view.
+    let unit = if most.is_multiple_of(2) && most >= 8 {
+        2
+    } else {
+        1
+    };
+    let (units, shares) = (items.div_ceil(unit), items.div_ceil(most));
+    let start = move |share: usize| {
+        items.min(unit * (share * (units / shares) + share.min(units % shares)))
+    };
     (0..shares).map(move |share| start(share)..start(share + 1))
 }
 
@@ -158,10 +165,10 @@ mod tests {
 
     #[test]
     fn a_view_left_over_does_not_get_a_batch_to_itself() {
-        assert_eq!(
-            even_shares(65, 3).collect::<Vec<_>>(),
-            [0..22, 22..44, 44..65]
-        );
-        assert_eq!(even_shares(64, 2).collect::<Vec<_>>(), [0..32, 32..64]);
+        let sizes = |items, most| Vec::from_iter(even_shares(items, most).map(|it| it.len()));
+        assert_eq!(sizes(65, 32), [22, 22, 21]);
+        assert_eq!(sizes(62, 32), [32, 30]);
+        assert_eq!(sizes(9, 8), [6, 3]);
+        assert_eq!(sizes(9, 4), [3, 3, 3]);
     }
 }
