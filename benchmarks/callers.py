@@ -18,7 +18,12 @@ from workbench import ask
 
 CLIENTS = 8
 # The workbench shows an audit without writing its page.
-OUTPUTS = {"predict": None, "audit": None, "export": "output.onnx", "compress": "output.safetensors"}
+OUTPUTS = {
+    "predict": None,
+    "audit": None,
+    "export": "output.onnx",
+    "compress": "output.safetensors",
+}
 PYTHON = """
 import json, sys, time
 import lithoscope, numpy, pandas

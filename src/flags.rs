@@ -63,7 +63,7 @@ impl From<CoreFlags> for CoreSettings {
 
 #[derive(clap::Args)]
 pub struct NetworkFlags {
-    /// The arithmetic: auto uses bf16 where that is faster
+    /// The arithmetic: auto uses 16-bit numbers where that is faster
     #[arg(long, default_value = "auto", help_heading = "General", value_parser = precision())]
     pub precision: Precision,
     /// Where the network runs: auto takes a GPU for long work, if a trial shows it right and faster

@@ -1,13 +1,13 @@
 //! `export`: a model as an ONNX file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use lithoscope_core::Precision;
+use lithoscope_core::{Model, Precision};
 use lithoscope_photos::ViewSettings;
 use serde::{Deserialize, Serialize};
 
 use crate::run_folder::open_model;
-use crate::{Result, output};
+use crate::{Classifier, Result, output};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,12 +26,25 @@ pub struct ExportResult {
 }
 
 pub fn export(settings: &ExportSettings) -> Result<ExportResult> {
-    output::prepare_file(&settings.output, "onnx")?;
-    let model = open_model(&settings.model, Precision::F32)?;
+    write(
+        &open_model(&settings.model, Precision::F32)?,
+        &settings.output,
+    )
+}
+
+impl Classifier {
+    /// As [`export`], without opening it again.
+    pub fn export(&self, file: &Path) -> Result<ExportResult> {
+        write(&self.model, file)
+    }
+}
+
+fn write(model: &Model, file: &Path) -> Result<ExportResult> {
+    output::prepare_file(file, "onnx")?;
     let onnx = model.to_onnx()?;
-    output::write(&settings.output, &onnx)?;
+    output::write(file, &onnx)?;
     Ok(ExportResult {
-        file: settings.output.display().to_string(),
+        file: file.display().to_string(),
         bytes: onnx.len(),
         classes: model.card().classes.clone(),
         views: model.card().views,

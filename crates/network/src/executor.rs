@@ -39,7 +39,7 @@ pub trait Executor: Send + Sync {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
-    /// Images are stored as bf16, and multiplied as bf16 where the processor can.
+    /// Images are stored as bf16, and multiplied in 16 bits where that is faster.
     #[default]
     Auto,
     F32,

@@ -163,7 +163,7 @@ class Model:
 
     def export(self, output: Path) -> pathlib.Path:
         """Writes it as an ONNX file."""
-        run("export", {"model": self._file(), "output": output}, self._threads, self._progress)
+        self._classifier.export(output, print)
         return pathlib.Path(output)
 
     def __repr__(self) -> str:
@@ -177,19 +177,16 @@ class Model:
         file = pathlib.Path(_native.model_file(self.path))
         return (file.stat().st_size, file.stat().st_mtime_ns) if file.exists() else None
 
-    def _file(self) -> pathlib.Path:
-        """For the jobs that open it again, which must not find another model there."""
-        if self._stamp() != self._opened:
-            raise _native.Error(f"{self.path} has changed since it was opened; load it again")
-        return self.path
-
     def _measure(
         self, job: str, photos: Paths, output: Path | None, labels: object
     ) -> dict[str, Any]:
         return self._run(job, photos=listed(photos), output=output, collection=labels)
 
     def _run(self, job: str, **settings: object) -> dict[str, Any]:
-        settings |= {"model": self._file(), **self._network}
+        # These jobs open it again, and must not find another model there.
+        if self._stamp() != self._opened:
+            raise _native.Error(f"{self.path} has changed since it was opened; load it again")
+        settings |= {"model": self.path, **self._network}
         return dict(run(job, settings, self._threads, self._progress))
 
     def _table(self, lines: list[dict[str, Any]], **first: str) -> DataFrame:

@@ -46,7 +46,6 @@ fn run(
     Workers::new(threads)?.watch(&listener, |observer| match job {
         "train" => json(jobs::train(&parse(settings)?, observer)?),
         "evaluate" => json(jobs::evaluate(&parse(settings)?, observer)?),
-        "export" => json(jobs::export(&parse(settings)?)?),
         "compress" => json(jobs::compress(&parse(settings)?, observer)?),
         "map" => json(jobs::map(&parse(settings)?, observer)?),
         "log" => json(jobs::log(&parse(settings)?, observer)?),

@@ -64,6 +64,10 @@ impl Classifier {
         py.detach(join).map_err(failed)
     }
 
+    fn export(&self, file: PathBuf, listener: Bound<PyAny>) -> PyResult<()> {
+        (self.workers).watch(&listener, |_| self.classifier.export(&file).map(drop))
+    }
+
     /// As `float32`, end to end.
     fn embed(&self, photos: Vec<Given>, listener: Bound<PyAny>) -> PyResult<Vec<u8>> {
         let inputs = inputs(&photos);
