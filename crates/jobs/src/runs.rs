@@ -59,12 +59,23 @@ impl Record {
             output: Some(lossy(&settings.output)),
         }
     }
+
+    /// The folder that its paths start from. If the run has been renamed, it is the current one.
+    fn origin(&self, run: &Path) -> PathBuf {
+        let output = self.output.as_deref().unwrap_or(Path::new(""));
+        let output = output.strip_prefix(".").unwrap_or(output);
+        let depth = output.components().count();
+        let is_in_place = depth > 0 && run.ends_with(output);
+        let origin = run.ancestors().nth(depth).filter(|_| is_in_place);
+        origin.map(Path::to_owned).unwrap_or_default()
+    }
 }
 
 impl Source {
     /// With paths from the current folder.
     pub fn open(run: &Path) -> Result<Self> {
-        let (record, origin): (Record, _) = (read_json(&run.join(SOURCE))?, trained_in(run));
+        let record: Record = read_json(&run.join(SOURCE))?;
+        let origin = record.origin(run);
         Ok(record.source.with_paths(|path| origin.join(path)))
     }
 
@@ -76,15 +87,10 @@ impl Source {
     }
 }
 
-/// The folder that a run's paths start from. If the run has been renamed, it is the current one.
+/// The folder that a run's paths start from.
 pub(crate) fn trained_in(run: &Path) -> PathBuf {
-    let record = read_json::<Record>(&run.join(SOURCE)).ok();
-    let output = record.and_then(|it| it.output).unwrap_or_default();
-    let output = output.strip_prefix(".").unwrap_or(&output);
-    let depth = output.components().count();
-    let is_in_place = depth > 0 && run.ends_with(output);
-    let origin = run.ancestors().nth(depth).filter(|_| is_in_place);
-    origin.map(Path::to_owned).unwrap_or_default()
+    let record = read_json::<Record>(&run.join(SOURCE));
+    record.map(|it| it.origin(run)).unwrap_or_default()
 }
 
 impl RunSummary {
