@@ -73,6 +73,15 @@ impl Format {
             other => other,
         }
     }
+
+    /// In which that left side is loaded. A fixed one is rounded afterwards.
+    #[inline]
+    pub fn operands(self) -> Self {
+        match self {
+            Self::Bf16Pairs => Self::Bf16,
+            _ => Self::F32,
+        }
+    }
 }
 
 impl Layout {

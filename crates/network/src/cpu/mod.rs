@@ -106,12 +106,9 @@ impl CpuSettings {
             .filter(|_| self.precision == Precision::Auto)
     }
 
-    /// The format in which a product's operands are loaded. Fixed ones are rounded afterwards.
+    /// The format in which a product's operands are loaded.
     fn operands(self) -> Format {
-        match self.pairs() {
-            Some(Format::Bf16Pairs) => Format::Bf16,
-            _ => Format::F32,
-        }
+        self.pairs().map_or(Format::F32, Format::operands)
     }
 }
 

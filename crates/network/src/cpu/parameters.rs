@@ -99,10 +99,7 @@ impl Parameters {
 
     /// The format in which to load what a dense layer's weights multiply.
     pub fn operands(&self, id: ParameterId) -> Format {
-        match self.forward(id).format() {
-            Format::Bf16Pairs => Format::Bf16,
-            _ => Format::F32,
-        }
+        self.forward(id).format().operands()
     }
 
     /// Zeros in the shape of each parameter.
