@@ -181,3 +181,26 @@ fn a_photo_never_takes_the_depths_of_its_namesake_in_another_hole() {
         "no photo has a hole",
     );
 }
+
+#[test]
+fn each_hole_may_keep_its_log_in_its_own_folder() {
+    let desk = Desk::new();
+    for (hole, rows, rock) in [(7, "0000", "tuff"), (8, "1111", "chert")] {
+        let tray = format!("core/H{hole}/H{hole}_1_0_3.png");
+        desk.save(&tray, &desk.mosaic(&[rows], hole));
+        let log = format!("hole,from,to,label\nH{hole},0,3,{rock}");
+        desk.write(&format!("core/H{hole}/Labels.csv"), log);
+    }
+    let labels = |photos: &str| {
+        desk.run(&format!(
+            "train {photos} -o run --overwrite --split 1:0:0 {BRIEFLY}"
+        ));
+        let rows = desk.table("run/split.csv");
+        Vec::from_iter(rows.iter().map(|row| row["label"].clone()))
+    };
+    let mut apart = labels("core/H7 core/H8");
+    assert_eq!(labels("core"), apart);
+    apart.dedup();
+    apart.sort();
+    assert_eq!(apart, ["chert", "tuff"]);
+}

@@ -7,10 +7,10 @@ use image::RgbImage;
 
 use super::table::Table;
 use super::{Core, CoreSettings, Heading, Span, Strip, Unit, holds_intervals, hole_key};
-use crate::collection::table::{chosen_sheets, table_in};
+use crate::collection::table::{NearestTables, chosen_sheets};
 use crate::depth::{TOUCHING, disorders, unify};
 use crate::text::{fold, some_of};
-use crate::{Area, Axis, CollectionSettings, Error, blanks};
+use crate::{Area, Axis, CollectionSettings, Error, blanks, find_photos};
 
 /// The share of a piece that must lie in one interval: logged contacts are seldom exact.
 const LEAST_WITHIN: f64 = 0.9;
@@ -38,10 +38,15 @@ impl Intervals {
     ) -> Result<Option<Self>, Error> {
         let files: BTreeSet<PathBuf> = match &labels.labels {
             Some(file) => [file.clone()].into(),
-            None => paths
-                .iter()
-                .filter_map(|it| table_in(it, "labels"))
-                .collect(),
+            None => {
+                // Reading the collection reports any fault, once the flags have been checked.
+                let photos = find_photos(paths).unwrap_or_default().files;
+                let mut nearest = NearestTables::named("labels");
+                photos
+                    .iter()
+                    .filter_map(|it| nearest.of(it, paths))
+                    .collect()
+            }
         };
         let is_log =
             |file: &&PathBuf| chosen_sheets(file).is_ok_and(|it| it.iter().any(holds_intervals));

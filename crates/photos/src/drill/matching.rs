@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 use super::table::{Line, Table};
 use super::{CoreSettings, Heading};
 use crate::Error;
-use crate::collection::table::table_in;
+use crate::collection::table::NearestTables;
 use crate::text::fold;
 
 /// The table that was asked for, or else each photo's nearest `depths.csv` within `paths`.
@@ -15,12 +15,10 @@ pub(super) fn tables_for<'a>(
     paths: &[PathBuf],
     settings: &CoreSettings,
 ) -> Result<Vec<(Table, Vec<&'a Path>)>, Error> {
-    let (mut searched, mut by_table) = (HashMap::new(), BTreeMap::<_, Vec<_>>::new());
+    let mut nearest = NearestTables::named("depths");
+    let mut by_table = BTreeMap::<_, Vec<_>>::new();
     for file in files {
-        let is_given = |folder: &&Path| paths.iter().any(|path| folder.starts_with(path));
-        let mut folders = file.ancestors().skip(1).take_while(is_given);
-        let table_of = |it| (searched.entry(it).or_insert_with(|| table_in(it, "depths"))).clone();
-        if let Some(table) = (settings.depths.clone()).or_else(|| folders.find_map(table_of)) {
+        if let Some(table) = (settings.depths.clone()).or_else(|| nearest.of(file, paths)) {
             by_table.entry(table).or_default().push(&**file);
         }
     }

@@ -3,6 +3,7 @@
 mod columns;
 pub(crate) mod depth_columns;
 mod matching;
+mod nearest;
 mod samples;
 mod sheet;
 
@@ -21,10 +22,9 @@ use crate::{Error, Microns, Part};
 use columns::Table;
 pub(crate) use columns::{Role, quoted};
 use matching::Photos;
+pub(crate) use nearest::{NearestTables, folders_above};
 pub(crate) use sheet::{Row, Sheet};
 
-/// Of the tables that are read without being asked for, in order of preference.
-const EXTENSIONS: [&str; 3] = ["csv", "tsv", "xlsx"];
 /// What programs write in a cell that has no value.
 const BLANKS: [&str; 11] = [
     "", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none",
@@ -38,12 +38,12 @@ pub(super) fn label(
     listing: &mut Listing,
 ) -> Result<Vec<Place>, Error> {
     let mut by_table: BTreeMap<Option<PathBuf>, Vec<Place>> = BTreeMap::new();
-    let mut searched = HashMap::new();
+    let mut nearest = NearestTables::named("labels");
     for place in places {
         let table = settings
             .labels
             .clone()
-            .or_else(|| nearest_table(&place, &mut searched));
+            .or_else(|| nearest.of(&place.file, &[&place.root]));
         by_table.entry(table).or_default().push(place);
     }
     let without_table = by_table.remove(&None).unwrap_or_default();
@@ -73,35 +73,6 @@ pub(super) fn label(
         apply(&table, &columns, &file, places, listing).map_err(unusable)?;
     }
     Ok(without_table)
-}
-
-/// The table of this name in a folder, in any letter case.
-pub(crate) fn table_in(folder: &Path, stem: &str) -> Option<PathBuf> {
-    let entries = fs::read_dir(folder.join(".")).ok()?.flatten();
-    let rank = |name: &std::ffi::OsStr| {
-        (EXTENSIONS.iter()).position(|it| name.eq_ignore_ascii_case(format!("{stem}.{it}")))
-    };
-    let (_, name) = entries
-        .filter_map(|entry| Some((rank(&entry.file_name())?, entry.file_name())))
-        .min()?;
-    Some(folder.join(name))
-}
-
-fn nearest_table(
-    place: &Place,
-    searched: &mut HashMap<PathBuf, Option<PathBuf>>,
-) -> Option<PathBuf> {
-    let mut folders = place
-        .file
-        .ancestors()
-        .skip(1)
-        .take_while(|folder| folder.starts_with(&place.root));
-    folders.find_map(|folder| {
-        searched
-            .entry(folder.to_owned())
-            .or_insert_with(|| table_in(folder, "labels"))
-            .clone()
-    })
 }
 
 pub(super) fn read_sheets(file: &Path) -> Result<Vec<sheet::Sheet>, String> {
