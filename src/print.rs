@@ -98,13 +98,7 @@ pub fn scores(scores: &Scores) -> String {
     lines.extend(verdict.cautions);
     let distractions = scores.evidence.distractions.iter();
     lines.extend(distractions.map(|it| it.message.clone()));
-    let unfamiliar = scores
-        .unfamiliar
-        .as_ref()
-        .map_or(0, |flagged| flagged.count);
-    lines.extend(trust::unfamiliar_caution(
-        unfamiliar,
-        evaluation.photos.count,
-    ));
+    let (tested, unfamiliar) = (evaluation.photos.count, scores.unfamiliar.as_ref());
+    lines.extend(trust::cautions(tested, unfamiliar, scores.corrected));
     lines.join("\n")
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::Desk;
+use crate::support::{BRIEFLY, Desk, assert_contains};
 
 fn desk() -> Desk {
     let desk = Desk::new();
@@ -80,4 +80,22 @@ fn leaving_out_every_photo_is_an_error() {
     desk.draw("photos/granite/a.png", 0, 1);
     desk.write("photos/corrections.csv", "file,label\ngranite/a.png,");
     desk.fails("audit photos", "leaves out every labelled photo");
+}
+
+#[test]
+fn a_score_says_how_many_photos_were_corrected() {
+    const CAUTION: &str = "Corrections relabel or leave out";
+    let desk = desk();
+    let train = format!("train photos -o run --overwrite --split 2:1:1 {BRIEFLY}");
+    desk.run(&train);
+    assert!(!desk.text("run/report.html").contains(CAUTION));
+
+    let rows = "igneous/granite/sample_0_PP_1.png,chert\nigneous/basalt/sample_1_PP_1.png,\n\
+                igneous/basalt/sample_1_PP_2.png,basalt";
+    desk.write("photos/corrections.csv", format!("file,label\n{rows}"));
+    let said = desk.run(&train).stdout;
+    assert_eq!(desk.json("run/metrics.json")["corrected"], 2);
+    for text in [said, desk.text("run/report.html")] {
+        assert_contains(&text, &format!("{CAUTION} 2 photos"));
+    }
 }

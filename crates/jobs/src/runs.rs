@@ -45,6 +45,8 @@ pub struct RunSummary {
     pub seconds: f32,
     /// As in `metrics.json`; null if nothing was held out.
     pub scores: Value,
+    /// As in `metrics.json`.
+    pub corrected: u64,
 }
 
 impl Record {
@@ -98,17 +100,15 @@ impl RunSummary {
         let modified = fs::metadata(run.join(MODEL)).ok()?.modified().ok()?;
         let epochs = read_csv(&run.join(HISTORY))?.into_iter();
         let seconds = |[.., seconds]: [String; 8]| seconds.parse::<f32>().ok();
+        let metrics: Value = read_json(&run.join(METRICS)).ok()?;
         Some(Self {
             run: run.display().to_string(),
             finished: modified.duration_since(UNIX_EPOCH).ok()?.as_secs(),
             architecture: Recipe::load(&run.join(RECIPE)).ok()?.arch.title(),
             photos: Source::open(run).ok()?.photos,
             seconds: epochs.filter_map(seconds).sum(),
-            scores: read_json::<Value>(&run.join(METRICS))
-                .ok()?
-                .get("photos")
-                .cloned()
-                .into(),
+            scores: metrics["photos"].clone(),
+            corrected: metrics["corrected"].as_u64().unwrap_or_default(),
         })
     }
 }

@@ -27,6 +27,8 @@ pub struct Assessment<'a> {
     pub quarters: bool,
     /// False where each photo was taken as its own specimen.
     pub grouped: bool,
+    /// The photos that corrections gave another label, or left out.
+    pub corrected: usize,
     pub classes: &'a [String],
     /// For the held-out photos, if there are any.
     pub answers: &'a [Answer],
@@ -157,11 +159,11 @@ impl Page<'_> {
         Some(&figure.svg)
     }
 
-    /// The verdict's, and that on unfamiliar photos.
+    /// The verdict's, and those on the photos that were tested.
     fn cautions(&self, verdict: &Verdict) -> Vec<String> {
-        let unfamiliar = self.it.unfamiliar.map_or(0, |flagged| flagged.count);
-        let caution = trust::unfamiliar_caution(unfamiliar, self.it.answers.len());
-        verdict.cautions.iter().cloned().chain(caution).collect()
+        let tested = self.it.answers.len();
+        let others = trust::cautions(tested, self.it.unfamiliar, self.it.corrected);
+        verdict.cautions.iter().cloned().chain(others).collect()
     }
 
     /// The metrics, by what they count.

@@ -1,6 +1,6 @@
 //! What a model's confidence and its `unfamiliar` flag are worth, in plain words.
 
-use lithoscope_core::metrics::{Coverage, Reliability};
+use lithoscope_core::metrics::{Accuracy, Coverage, Reliability};
 
 use crate::words::{counted, percent};
 
@@ -66,8 +66,20 @@ pub(crate) fn cuts(reliability: &Reliability) -> Vec<&Coverage> {
     cuts
 }
 
-/// `None` unless the share that is unfamiliar puts the test itself in doubt.
-pub fn unfamiliar_caution(unfamiliar: usize, tested: usize) -> Option<String> {
+/// What puts a test of so many photos in doubt, whatever its score.
+pub fn cautions(tested: usize, unfamiliar: Option<&Accuracy>, corrected: usize) -> Vec<String> {
+    let unfamiliar = unfamiliar.and_then(|flagged| unfamiliar_caution(flagged.count, tested));
+    let corrected = (corrected > 0).then(|| {
+        format!(
+            "Corrections relabel or leave out {}, and so change the test too. If they follow a \
+             model's suggestions unchecked, this score flatters it.",
+            counted(corrected, "photo")
+        )
+    });
+    unfamiliar.into_iter().chain(corrected).collect()
+}
+
+fn unfamiliar_caution(unfamiliar: usize, tested: usize) -> Option<String> {
     let share = unfamiliar as f64 / tested as f64;
     (share > MANY_UNFAMILIAR && unfamiliar > 2).then(|| {
         format!(

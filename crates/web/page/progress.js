@@ -52,7 +52,6 @@ function draw(status) {
   const verbs = { running: "Training", cancelling: "Stopping", cancelled: "Cancelled", failed: "Could not train", done: "Finished" };
   const summary = state === "done" && models.runs.find((each) => each.run === run);
   const left = seconds_left == null ? "" : `, about ${duration(seconds_left)} left`;
-  const isCorrected = status.notes.some((note) => note.startsWith("corrections.csv gives"));
   byId("progress").hidden = false;
   title.textContent = `${verbs[state]} ${run}`;
   cancel.hidden = state !== "running";
@@ -67,7 +66,7 @@ function draw(status) {
     state === "cancelled" && element("p.note", "What it had computed is kept. Start it again to go on."),
     error && problem({ message: error }),
     summary?.scores && element("p", "Photos of specimens that it had not met: ", element("b", accuracyText(summary)), " right."),
-    summary?.scores && isCorrected && element("p.caution", CORRECTED),
+    summary?.scores && summary.corrected > 0 && element("p.caution", CORRECTED),
     epochs.length > 0 && element("div.charts", chart(status, "accuracy"), chart(status, "loss")),
   );
   fill(notes, status.notes.map((note) => element("li", note)));

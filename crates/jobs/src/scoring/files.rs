@@ -49,6 +49,7 @@ impl Test<'_> {
             synthetic: scores.synthetic,
             quarters: card.marks_quarters(),
             grouped: scores.grouped,
+            corrected: scores.corrected,
             classes: &card.classes,
             views: scores.views.as_ref(),
             answers: &self.answers,

@@ -54,6 +54,8 @@ pub struct Scores {
     pub findings: Vec<Finding>,
     /// False where nothing grouped the photos, so that each was taken as its own specimen.
     pub grouped: bool,
+    /// The photos that `corrections.csv` gives another label, or leaves out.
+    pub corrected: usize,
     pub synthetic: bool,
 }
 
@@ -195,6 +197,7 @@ impl<'a> Test<'a> {
             basis,
             findings: audit(self.collection),
             grouped: self.collection.grouped,
+            corrected: self.collection.corrected,
             synthetic: card.synthetic,
         }
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::classes::Label;
 use super::folders::names;
-use super::table::{Role, read_sheets};
+use super::table::{Role, folders_above, read_sheets};
 use super::{Listed, Listing};
 use crate::Error;
 use crate::text::{counted, fold, tidy};
@@ -99,8 +99,7 @@ pub struct AllCorrections(HashMap<PathBuf, Corrections>);
 impl AllCorrections {
     /// From the folders between `root` and the file. The outermost that names it decides.
     pub fn find(&mut self, root: &Path, file: &Path) -> Result<Option<&str>, Error> {
-        let folders = file.ancestors().skip(1);
-        let folders = Vec::from_iter(folders.take_while(|folder| folder.starts_with(root)));
+        let folders = Vec::from_iter(folders_above(file, &[root]));
         for &folder in &folders {
             if !self.0.contains_key(folder) {
                 self.0.insert(folder.to_owned(), Corrections::open(folder)?);
@@ -155,6 +154,7 @@ pub(super) fn apply(listing: &mut Listing) -> Result<(), Error> {
     if left_out > 0 && listing.photos.is_empty() {
         return Err(Error::AllLeftOut);
     }
+    listing.corrected = corrected + left_out;
     listing.notes.push(format!(
         "{} gives {} another label, and leaves {left_out} out.",
         Corrections::FILE,

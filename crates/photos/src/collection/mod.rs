@@ -90,6 +90,8 @@ pub struct Collection {
     pub specimens: Vec<String>,
     /// False where little or nothing says which photos show one rock, so each counts as its own.
     pub grouped: bool,
+    /// The photos that [`Corrections`] give another label, or leave out.
+    pub corrected: usize,
     /// What was inferred and what was left out, in sentences.
     pub notes: Vec<String>,
     pub unreadable: Vec<Unreadable>,
@@ -118,6 +120,7 @@ struct Listing {
     photos: Vec<Listed>,
     unlabelled: Vec<Place>,
     rows_without_photos: Vec<String>,
+    corrected: usize,
     notes: Vec<String>,
 }
 
@@ -162,6 +165,7 @@ impl Collection {
             photos,
             unlabelled,
             rows_without_photos,
+            corrected,
             mut notes,
         } = Listing::new(paths, &found, settings, &rule)?;
         rule.check(&photos)?;
@@ -203,6 +207,7 @@ impl Collection {
             classes,
             specimens,
             grouped,
+            corrected,
             notes,
             unreadable,
             unlabelled: unlabelled.into_iter().map(|place| place.file).collect(),
