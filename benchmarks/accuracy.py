@@ -10,7 +10,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from harness import KEEP_FREED_MEMORY, arguments, print_table, run
+from harness import TUNED_ALLOCATOR, arguments, print_table, run
 
 TWIN = Path(__file__).with_name("fine_tune.py")
 OVERRIDES = ["epochs", "size", "tiles"]
@@ -34,7 +34,7 @@ def train_theirs(options: argparse.Namespace, folder: Path) -> Scores:
     if not result.exists():
         words = [folder, result.with_suffix(""), "--lithoscope", options.lithoscope]
         command = [sys.executable, TWIN, *words, "--threads", options.threads]
-        result.write_text(run(command, KEEP_FREED_MEMORY).output)
+        result.write_text(run(command, TUNED_ALLOCATOR).output)
     scores: Scores = json.loads(result.read_text())
     return scores
 

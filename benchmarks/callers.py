@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from harness import KEEP_FREED_MEMORY, Finished, run
+from harness import TUNED_ALLOCATOR, Finished, run
 from workbench import ask
 
 CLIENTS = 8
@@ -157,5 +157,5 @@ def peer(case: Case, _: argparse.Namespace) -> Finished | None:
     work = json.dumps([case.job, case.model, case.photos, case.flags, case.threads])
     cap = {"ATEN_CPU_CAPABILITY": case.isa} if case.isa else {}
     has_peer = case.job in {"audit", "predict", "train"} or "no-score" in case.flags
-    variables = KEEP_FREED_MEMORY | case.environment | cap
+    variables = TUNED_ALLOCATOR | case.environment | cap
     return timed_by_itself(run([sys.executable, script, work], variables)) if has_peer else None

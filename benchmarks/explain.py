@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import KEEP_FREED_MEMORY, Finished, arguments, print_table, read_table, run
+from harness import TUNED_ALLOCATOR, Finished, arguments, print_table, read_table, run
 from PIL import Image
 
 PEER = Path(__file__).with_name("cam_peer.py")
@@ -26,7 +26,7 @@ def lithoscope(options: argparse.Namespace, *words: object) -> Finished:
 
 
 def peer(options: argparse.Namespace, *words: object) -> Finished:
-    return run([sys.executable, PEER, *words, "--threads", options.threads], KEEP_FREED_MEMORY)
+    return run([sys.executable, PEER, *words, "--threads", options.threads], TUNED_ALLOCATOR)
 
 
 def trained(options: argparse.Namespace, arch: str) -> tuple[Path, list[Path]]:

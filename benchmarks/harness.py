@@ -18,8 +18,10 @@ PROCESSOR = CPUINFO.read_text() if CPUINFO.exists() else ""
 # Without these instructions, the peers only emulate bf16.
 HAS_BF16 = "avx512_bf16" in PROCESSOR
 QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
-# Without these, glibc returns every activation to the system, and PyTorch is three times slower.
-KEEP_FREED_MEMORY = {
+# Left alone, glibc returns every activation to the system, and PyTorch is three times slower. Our
+# arena asks for huge pages, so the peers get them too.
+TUNED_ALLOCATOR = {
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
     "MALLOC_MMAP_THRESHOLD_": "4000000000",
     "MALLOC_TRIM_THRESHOLD_": "16000000000",
     "MALLOC_MMAP_MAX_": "0",

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import HAS_BF16, KEEP_FREED_MEMORY, Finished, arguments, print_table, read_table, run
+from harness import HAS_BF16, TUNED_ALLOCATOR, Finished, arguments, print_table, read_table, run
 from PIL import Image
 
 PEERS = Path(__file__).with_name("peers.py")
@@ -20,7 +20,7 @@ AVX2 = {"LITHOSCOPE_ISA": "avx2", "ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU
 
 def peer(options: argparse.Namespace, words: list[object], environment: dict[str, str]) -> Finished:
     shared = ["--arch", options.arch, "--threads", options.threads]
-    return run([sys.executable, PEERS, *words, *shared], KEEP_FREED_MEMORY | environment)
+    return run([sys.executable, PEERS, *words, *shared], TUNED_ALLOCATOR | environment)
 
 
 def train(options: argparse.Namespace, words: list[object], cap: dict[str, str]) -> Finished:
