@@ -11,6 +11,7 @@ use fearless_simd::{prelude::*, u32x16};
 use crate::{
     Format, Isa, Matrix, MatrixMut, STRIP,
     machine::{Element, F32, Kernel, Machine, Row, with_element},
+    matrix::GROUP,
 };
 
 const LENGTH: f32 = 32_000.0;
@@ -46,7 +47,7 @@ impl<Source: Element> Kernel for FixRows<'_, Source> {
                     for strip in 0..strips {
                         let values = Source::load(machine, source.strip(strip), row);
                         let (low, high) = (round::<M>(values, factor) & 0xffff).split();
-                        *to.add(strip) = low.relaxed_narrow(high).to_array();
+                        *to.add(strip * GROUP) = low.relaxed_narrow(high).to_array();
                     }
                 }
             }

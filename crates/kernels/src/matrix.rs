@@ -8,6 +8,8 @@ use std::{cell::Cell, marker::PhantomData, ops::Deref, ops::Range};
 
 /// The channels in a strip.
 pub const STRIP: usize = 16;
+/// The rows in a group of [`Format::Fixed`]: those of a register tile, with sixteen registers.
+pub(crate) const GROUP: usize = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -15,7 +17,7 @@ pub enum Format {
     Bf16,
     /// bf16, with rows `2k` and `2k + 1` sharing each word, as bf16 products want them.
     Bf16Pairs,
-    /// 16-bit whole numbers, a whole row at a time, and then each row's unit as an f32.
+    /// 16-bit whole numbers, as `[group][strip][row][16 channels]`, then each row's unit as an f32.
     Fixed,
     /// Such numbers in strips of paired rows. Each strip ends with its channels' units.
     FixedPairs,
@@ -33,7 +35,7 @@ pub struct Layout {
 pub struct Matrix<'a> {
     start: *const f32,
     layout: Layout,
-    /// Words from one strip to the next, or from one fixed row.
+    /// Words from one strip to the next, or from one fixed group.
     stride: usize,
     borrow: PhantomData<&'a [Cell<f32>]>,
 }
@@ -101,7 +103,9 @@ impl Layout {
         // Far above any real matrix, and low enough that no size overflows.
         assert!(self.rows < 1 << 36 && self.strips < 1 << 20);
         match self.format {
-            Format::Fixed => self.rows.next_multiple_of(STRIP) * (self.stride() + 1),
+            Format::Fixed => {
+                self.rows.div_ceil(GROUP) * self.stride() + self.rows.next_multiple_of(STRIP)
+            }
             _ => self.strips * self.stride(),
         }
     }
@@ -110,7 +114,7 @@ impl Layout {
     #[inline]
     fn stride(self) -> usize {
         match self.format {
-            Format::Fixed => self.format.words(self.strips),
+            Format::Fixed => self.strips * self.format.words(GROUP),
             _ => (self.format.words(self.rows).div_ceil(STRIP) | 1) * STRIP,
         }
     }
@@ -185,16 +189,17 @@ impl<'a> Matrix<'a> {
         self.start.wrapping_add(strip * self.stride)
     }
 
+    /// A row's place in the first strip of its group.
     #[inline(always)]
     pub(crate) fn fixed_row(&self, row: usize) -> *const f32 {
-        self.start.wrapping_add(row * self.stride)
+        (self.start).wrapping_add(row / GROUP * self.stride + Format::Fixed.words(row % GROUP))
     }
 
     /// Of a strip's channels if rows are paired, and else of all the rows.
     #[inline(always)]
     pub(crate) fn units(&self, strip: usize) -> *const f32 {
         match self.format() {
-            Format::Fixed => self.fixed_row(self.layout.rows),
+            Format::Fixed => self.fixed_row(self.layout.rows.next_multiple_of(GROUP)),
             _ => (self.strip(strip)).wrapping_add(self.layout.rows.div_ceil(2) * STRIP),
         }
     }

@@ -7,7 +7,8 @@ use fearless_simd::prelude::*;
 
 use crate::{
     Format, Isa, Matrix, MatrixMut, STRIP,
-    machine::{Kernel, Machine, prefetch_now},
+    machine::{Kernel, Machine, Vector, prefetch_now, unrolled},
+    matrix::GROUP,
 };
 
 /// `target = left · right`, over as many of `left`'s channels as `right` has rows.
@@ -136,7 +137,13 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize> Kernel
         for mut row in (0..rows).step_by(block) {
             let end = rows.min(row + block);
             if M::REGISTERS < 32 {
-                row = tile.cover::<M, 6>(machine, row, end);
+                // Eight rows are faster as two tiles of four than as one of six and two of one.
+                let end = if TRANSPOSED && end - row == 8 {
+                    row
+                } else {
+                    end
+                };
+                row = tile.cover::<M, GROUP>(machine, row, end);
             } else if WIDTH == 1 {
                 row = tile.cover::<M, 16>(machine, row, end);
             } else if !TRANSPOSED && !rows.is_multiple_of(8) && rows.is_multiple_of(7) {
@@ -150,6 +157,9 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize> Kernel
         }
     }
 }
+
+/// A tile's registers.
+type Sums<M, const WIDTH: usize, const HEIGHT: usize> = [[Vector<M>; WIDTH]; HEIGHT];
 
 struct Tile<'a, const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize> {
     left: Matrix<'a>,
@@ -165,6 +175,9 @@ struct Tile<'a, const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize> 
 impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize>
     Tile<'_, PAIRED, TRANSPOSED, WIDTH>
 {
+    /// The steps in which every offset is a constant: those along one strip of the left side.
+    const RUN: usize = if PAIRED { STRIP / 2 } else { STRIP };
+
     /// Computes tiles of `HEIGHT` rows while they fit, and returns the first row left.
     #[inline(always)]
     fn cover<M: Machine, const HEIGHT: usize>(&self, machine: M, from: usize, to: usize) -> usize {
@@ -179,75 +192,113 @@ impl<const PAIRED: bool, const TRANSPOSED: bool, const WIDTH: usize>
 
     #[inline(always)]
     unsafe fn compute<M: Machine, const HEIGHT: usize>(&self, machine: M, first: usize) {
-        let is_fixed = PAIRED && matches!(M::PAIRS, Some(Format::FixedPairs));
-        let row_words = if PAIRED { STRIP / 2 } else { STRIP };
-        // The left side is read in runs: one per strip, or a single one if nothing breaks it.
-        let (mut run, run_steps, across, along) = if TRANSPOSED {
-            let start = self.left.strip(first / STRIP).wrapping_add(first % STRIP);
-            (start, self.steps, 1, STRIP)
-        } else if is_fixed {
-            let across = self.left.stride();
-            (self.left.fixed_row(first), self.steps, across, 1)
-        } else {
-            let start = self.left.strip(0).wrapping_add(first * row_words);
-            (start, row_words, row_words, 1)
-        };
         let mut sums = [[machine.splat_vector(0.0); WIDTH]; HEIGHT];
+        let words = Self::RUN;
+        // Where the left side starts, and the words to its next row, step and run.
+        let (mut left, across, along, onward) = if TRANSPOSED {
+            let start = self.left.strip(first / STRIP).wrapping_add(first % STRIP);
+            (start, 1, STRIP, words * STRIP)
+        } else if Self::is_fixed::<M>() {
+            (self.left.fixed_row(first), words, 1, GROUP * words)
+        } else {
+            let start = self.left.strip(0).wrapping_add(first * words);
+            (start, words, 1, self.left.stride())
+        };
         let mut step = 0;
         // SAFETY: the caller promises that the rows exist, and `steps` is both sides' depth.
         unsafe {
-            while step < self.steps {
-                let end = self.steps.min(step + run_steps);
-                let mut left = run;
-                if !TRANSPOSED && !is_fixed && M::REGISTERS < 32 {
-                    // Each run lies in another strip, which the processor cannot foresee.
-                    for row in 0..HEIGHT {
-                        prefetch_now(run.wrapping_add(self.left.stride() + row * across));
+            while step + words <= self.steps {
+                if !TRANSPOSED && M::REGISTERS < 32 {
+                    // The next group's rows, or the next strip's, which the processor cannot foresee.
+                    for line in 0..(HEIGHT * words).div_ceil(STRIP) {
+                        prefetch_now(left.wrapping_add(self.left.stride() + line * STRIP));
                     }
                 }
-                while step < end {
-                    let mut right = [machine.splat_vector(0.0); WIDTH];
-                    for column in 0..WIDTH {
-                        right[column] = machine.load_vector(self.right[column].add(step * STRIP));
+                // A small tile's loop would spend a tenth of its instructions on counting.
+                if const { M::REGISTERS < 32 && HEIGHT > 1 } {
+                    unrolled!(index < Self::RUN, {
+                        let left = (left.add(index * along), across);
+                        self.add_step(machine, &mut sums, left, step + index);
+                    });
+                } else {
+                    for index in 0..words {
+                        let left = (left.add(index * along), across);
+                        self.add_step(machine, &mut sums, left, step + index);
                     }
-                    if !TRANSPOSED && is_fixed {
-                        // The next tile's rows follow this one's.
-                        prefetch_now(run.wrapping_add(HEIGHT * across + 8 * step));
-                    }
-                    for row in 0..HEIGHT {
-                        let left = machine.splat_vector(left.add(row * across).read());
-                        for column in 0..WIDTH {
-                            let sum = sums[row][column];
-                            sums[row][column] = match PAIRED {
-                                true => machine.add_pair_products(sum, left, right[column]),
-                                false => left.mul_add(right[column], sum),
-                            };
-                        }
-                    }
-                    left = left.wrapping_add(along);
-                    step += 1;
                 }
-                run = run.wrapping_add(self.left.stride());
+                (left, step) = (left.wrapping_add(onward), step + words);
             }
-            let left_units = match TRANSPOSED {
-                true => self.left.units(first / STRIP).wrapping_add(first % STRIP),
-                false => self.left.units(0).wrapping_add(first),
-            };
-            for row in 0..HEIGHT {
-                for column in 0..WIDTH {
+            for index in 0..self.steps - step {
+                let left = (left.add(index * along), across);
+                self.add_step(machine, &mut sums, left, step + index);
+            }
+            match TRANSPOSED || self.accumulate {
+                true => self.finish::<M, HEIGHT, true>(machine, sums, first),
+                false => self.finish::<M, HEIGHT, false>(machine, sums, first),
+            }
+        }
+    }
+
+    /// Multiplies a row of the right side by a word for each of the tile's rows, so far apart.
+    #[inline(always)]
+    unsafe fn add_step<M: Machine, const HEIGHT: usize>(
+        &self,
+        machine: M,
+        sums: &mut Sums<M, WIDTH, HEIGHT>,
+        (left, across): (*const f32, usize),
+        step: usize,
+    ) {
+        let mut right = [machine.splat_vector(0.0); WIDTH];
+        for column in 0..WIDTH {
+            // SAFETY: as for `compute`.
+            right[column] = unsafe { machine.load_vector(self.right[column].add(step * STRIP)) };
+        }
+        for row in 0..HEIGHT {
+            // SAFETY: as for `compute`.
+            let left = machine.splat_vector(unsafe { left.add(row * across).read() });
+            if PAIRED {
+                machine.add_pair_products(&mut sums[row], left, right);
+                continue;
+            }
+            for column in 0..WIDTH {
+                sums[row][column] = left.mul_add(right[column], sums[row][column]);
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn finish<M: Machine, const HEIGHT: usize, const ACCUMULATE: bool>(
+        &self,
+        machine: M,
+        sums: Sums<M, WIDTH, HEIGHT>,
+        first: usize,
+    ) {
+        let left_units = match TRANSPOSED {
+            true => self.left.units(first / STRIP).wrapping_add(first % STRIP),
+            false => self.left.units(0).wrapping_add(first),
+        };
+        for row in 0..HEIGHT {
+            for column in 0..WIDTH {
+                // SAFETY: as for `compute`. Fixed sides have their units.
+                unsafe {
                     let target = self.target[column].add((first + row) * STRIP);
                     let mut sum = sums[row][column];
-                    if is_fixed {
+                    if Self::is_fixed::<M>() {
                         sum = machine.whole_to_float(sum)
                             * machine.load_vector(self.units[column])
                             * left_units.add(row).read();
                     }
-                    if TRANSPOSED || self.accumulate {
+                    if ACCUMULATE {
                         sum += machine.load_vector(target);
                     }
                     machine.store_vector(sum, target);
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    fn is_fixed<M: Machine>() -> bool {
+        PAIRED && matches!(M::PAIRS, Some(Format::FixedPairs))
     }
 }

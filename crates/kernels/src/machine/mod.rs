@@ -56,9 +56,14 @@ pub trait Machine: Copy {
         ((low >> 16) | (high & 0xffff_0000)).bitcast()
     }
 
-    /// `sum + left · right`, where each word is a pair. Whole numbers have a whole sum.
+    /// Adds `left · right` to each sum, where each word is a pair. Whole numbers have a whole sum.
     #[inline(always)]
-    fn add_pair_products(self, _: Vector<Self>, _: Vector<Self>, _: Vector<Self>) -> Vector<Self> {
+    fn add_pair_products<const N: usize>(
+        self,
+        _: &mut [Vector<Self>; N],
+        _: Vector<Self>,
+        _: [Vector<Self>; N],
+    ) {
         unreachable!("this machine multiplies no pairs")
     }
 
@@ -210,6 +215,21 @@ macro_rules! with_element {
     };
 }
 pub(crate) use with_element;
+
+/// Repeats a block up to seventeen times, with its index as a constant. The compiler would not
+/// unroll so long a loop by itself.
+macro_rules! unrolled {
+    ($index:ident < $count:expr, $body:block) => {
+        $crate::machine::unrolled!(@ $index, $count, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
+    };
+    (@ $index:ident, $count:expr, $body:block, $($value:literal)*) => {{$(
+        if const { $value < $count } {
+            let $index: usize = $value;
+            $body
+        }
+    )*}};
+}
+pub(crate) use unrolled;
 
 #[cfg(target_arch = "x86_64")]
 type BaselineSimd = fearless_simd::x86::Sse2;

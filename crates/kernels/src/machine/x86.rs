@@ -1,6 +1,9 @@
 //! The x86 machines. Holding one proves that the processor has its instructions.
 
-use std::{arch::x86_64::*, mem::transmute};
+use std::{
+    arch::{asm, x86_64::*},
+    mem::transmute,
+};
 
 use fearless_simd::{Level, prelude::*, x86};
 
@@ -75,20 +78,46 @@ impl Machine for Avx2 {
     }
 
     #[inline(always)]
-    fn add_pair_products(
+    fn add_pair_products<const N: usize>(
         self,
-        sum: Vector<Self>,
+        sums: &mut [Vector<Self>; N],
         left: Vector<Self>,
-        right: Vector<Self>,
-    ) -> Vector<Self> {
+        right: [Vector<Self>; N],
+    ) {
+        let ([low, high], [first, second]) = (&mut sums[..], &right[..]) else {
+            unreachable!("a strip is two registers")
+        };
+        let (before, right) = (
+            [(*low).into(), (*high).into()],
+            [(*first).into(), (*second).into()],
+        );
         // SAFETY: the machine has AVX2.
-        unsafe {
-            let left = _mm256_castps_si256(left.into());
-            let products = _mm256_madd_epi16(left, _mm256_castps_si256(right.into()));
-            let sum = _mm256_add_epi32(_mm256_castps_si256(sum.into()), products);
-            _mm256_castsi256_ps(sum).simd_into(self.0)
-        }
+        let after = unsafe { add_whole_products(before, left.into(), right) };
+        (*low, *high) = (after[0].simd_into(self.0), after[1].simd_into(self.0));
     }
+}
+
+/// Given intrinsics, the compiler would regroup an unrolled tile's sums, and run out of registers.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn add_whole_products(mut sums: [__m256; 2], left: __m256, right: [__m256; 2]) -> [__m256; 2] {
+    // SAFETY: it touches only the registers that it names.
+    unsafe {
+        asm!(
+            "vpmaddwd {product}, {left}, {first}",
+            "vpmaddwd {left}, {left}, {second}",
+            "vpaddd {low}, {product}, {low}",
+            "vpaddd {high}, {left}, {high}",
+            product = out(ymm_reg) _,
+            left = inout(ymm_reg) left => _,
+            first = in(ymm_reg) right[0],
+            second = in(ymm_reg) right[1],
+            low = inout(ymm_reg) sums[0],
+            high = inout(ymm_reg) sums[1],
+            options(nostack, preserves_flags),
+        );
+    }
+    sums
 }
 
 /// Declares a function with all the features of `fearless_simd`'s AVX-512 token, and one more.
@@ -155,18 +184,20 @@ impl<const BF16: bool> Machine for Avx512With<BF16> {
     }
 
     #[inline(always)]
-    fn add_pair_products(
+    fn add_pair_products<const N: usize>(
         self,
-        sum: Vector<Self>,
+        sums: &mut [Vector<Self>; N],
         left: Vector<Self>,
-        right: Vector<Self>,
-    ) -> Vector<Self> {
+        right: [Vector<Self>; N],
+    ) {
         assert!(BF16);
-        // SAFETY: the machine has bf16 products, and both register types hold any bits.
-        unsafe {
-            let left = transmute::<__m512, __m512bh>(left.into());
-            let right = transmute::<__m512, __m512bh>(right.into());
-            _mm512_dpbf16_ps(sum.into(), left, right).simd_into(self.0)
+        for column in 0..N {
+            // SAFETY: the machine has bf16 products, and both register types hold any bits.
+            sums[column] = unsafe {
+                let left = transmute::<__m512, __m512bh>(left.into());
+                let right = transmute::<__m512, __m512bh>(right[column].into());
+                _mm512_dpbf16_ps(sums[column].into(), left, right).simd_into(self.0)
+            };
         }
     }
 

@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use super::{Band, Plane, Window};
 use crate::{
     Format, Isa, Matrix, MatrixMut, STRIP,
-    machine::{Kernel, Machine, Vector},
+    machine::{Kernel, Machine, Vector, unrolled},
 };
 
 /// Output pixels in a register tile. Networks halve 224 down to 7.
@@ -82,16 +82,12 @@ const WEIGHT_GRADIENT: u8 = 2;
 
 struct Pass<'a, const PASS: u8, const SIZE: usize, const STRIDE: usize>(&'a Operands);
 
-/// Repeats a block for each column of a tile that a mask has, with its index as a constant. The
-/// compiler would not unroll a loop this long, and the tile would then leave the registers.
+/// Repeats a block for each column of a tile that a mask has. In a loop, the tile would leave the
+/// registers.
 macro_rules! for_columns {
     ($column:ident < $count:expr, $mask:expr, $body:block) => {
-        for_columns!(@ $column, $count, $mask, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
+        unrolled!($column < $count, { if $mask & (1 << $column) != 0 $body })
     };
-    (@ $column:ident, $count:expr, $mask:expr, $body:block, $($index:literal)*) => {{$(
-        let $column: usize = $index;
-        if $column < $count && $mask & (1 << $column) != 0 $body
-    )*}};
 }
 
 impl<const PASS: u8, const SIZE: usize, const STRIDE: usize> Kernel
@@ -194,32 +190,54 @@ impl<const PASS: u8, const SIZE: usize, const STRIDE: usize> Pass<'_, PASS, SIZE
         let from = (x + operands.left) / stride - Self::LEAD as isize;
         let (readable, writable) = (output.columns(from), input.columns(x));
         for y in input.first_row..input.end_row {
-            let mut sums = [machine.splat_vector(0.0); 2 * RUN];
-            // SAFETY: only rows that a plane has, and columns in its mask, are touched.
+            // SAFETY: the caller's promise.
             unsafe {
-                for tap_row in 0..SIZE {
-                    let offset = y + operands.top - tap_row as isize;
-                    if offset % stride != 0 || !output.has_row(offset / stride) {
-                        continue;
-                    }
-                    let taps = Self::taps(machine, operands.weights, tap_row);
-                    let source = output.at(offset / stride, from);
-                    for_columns!(column < Self::LEAD + RUN, readable, {
-                        let value = machine.load_vector(source.wrapping_add(column * STRIP));
-                        for tap in 0..SIZE {
-                            let at = (column * STRIDE + tap).wrapping_sub(Self::LEAD * STRIDE);
-                            if at < RUN * STRIDE {
-                                sums[at] = value.mul_add(taps[tap], sums[at]);
-                            }
-                        }
-                    });
+                let masks = [readable, writable];
+                if M::REGISTERS < 32 && STRIDE == 2 {
+                    // Fourteen sums would not fit, so even columns go first, and then odd ones.
+                    Self::input_row::<M, 0x1555>(machine, operands, [y, x, from], masks);
+                    Self::input_row::<M, 0x2aaa>(machine, operands, [y, x, from], masks);
+                } else {
+                    Self::input_row::<M, 0x3fff>(machine, operands, [y, x, from], masks);
                 }
-                let target = input.at(y, x);
-                for_columns!(column < RUN * STRIDE, writable, {
-                    let sum = sums[column % (2 * RUN)];
-                    machine.store_vector(sum, target.wrapping_add(column * STRIP));
+            }
+        }
+    }
+
+    /// The gradient of those columns of a tile that `COLUMNS` has.
+    #[inline(always)]
+    unsafe fn input_row<M: Machine, const COLUMNS: u32>(
+        machine: M,
+        operands: Operands,
+        [y, x, from]: [isize; 3],
+        [readable, writable]: [u32; 2],
+    ) {
+        let Operands { input, output, .. } = operands;
+        let (stride, mut sums) = (STRIDE as isize, [machine.splat_vector(0.0); 2 * RUN]);
+        // SAFETY: only rows that a plane has, and columns in its mask, are touched.
+        unsafe {
+            for tap_row in 0..SIZE {
+                let offset = y + operands.top - tap_row as isize;
+                if offset % stride != 0 || !output.has_row(offset / stride) {
+                    continue;
+                }
+                let taps = Self::taps(machine, operands.weights, tap_row);
+                let source = output.at(offset / stride, from);
+                for_columns!(column < Self::LEAD + RUN, readable, {
+                    let value = machine.load_vector(source.wrapping_add(column * STRIP));
+                    for tap in 0..SIZE {
+                        let at = (column * STRIDE + tap).wrapping_sub(Self::LEAD * STRIDE);
+                        if at < RUN * STRIDE && COLUMNS & (1 << at) != 0 {
+                            sums[at] = value.mul_add(taps[tap], sums[at]);
+                        }
+                    }
                 });
             }
+            let target = input.at(y, x);
+            for_columns!(column < RUN * STRIDE, writable & COLUMNS, {
+                let sum = sums[column % (2 * RUN)];
+                machine.store_vector(sum, target.wrapping_add(column * STRIP));
+            });
         }
     }
 
@@ -240,7 +258,7 @@ impl<const PASS: u8, const SIZE: usize, const STRIDE: usize> Pass<'_, PASS, SIZE
                     }
                     let mut gradients = [machine.splat_vector(0.0); RUN];
                     let (sent, source) = (output.at(y, x), input.at(row, from));
-                    for_columns!(column < Self::SPAN, u32::MAX, {
+                    unrolled!(column < Self::SPAN, {
                         // Loaded any earlier, they would not all fit in sixteen registers.
                         if let Some(reader) = Self::reader(column, 0)
                             && outputs & (1 << reader) != 0

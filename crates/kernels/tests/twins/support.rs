@@ -104,12 +104,12 @@ impl Plain {
                 Format::Bf16 => half((row * STRIP + lane) / 2, lane % 2),
                 Format::Bf16Pairs => half(row / 2 * STRIP + lane, row % 2),
                 Format::Fixed => {
-                    let each = layout.strips * STRIP / 2;
-                    fixed(
-                        words[row * each + channel / 2],
-                        channel % 2,
-                        words[layout.rows * each + row],
-                    )
+                    const GROUP: usize = 6;
+                    let line =
+                        (row / GROUP * layout.strips + channel / STRIP) * GROUP + row % GROUP;
+                    let lines = layout.rows.next_multiple_of(GROUP) * layout.strips;
+                    let unit = words[lines * STRIP / 2 + row];
+                    fixed(words[(line * STRIP + lane) / 2], lane % 2, unit)
                 }
                 Format::FixedPairs => {
                     let unit = strip[layout.rows.div_ceil(2) * STRIP + lane];
