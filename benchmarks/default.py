@@ -7,16 +7,15 @@ of probably mislabelled photos, and asks the model about blank frames and other 
 import argparse
 import csv
 import random
+import sys
 import tempfile
-import time
 from pathlib import Path
 
-import linear_probe
 import numpy as np
-import torch
-from harness import Finished, arguments, print_table, read_table, run
+from harness import TUNED_ALLOCATOR, Finished, arguments, print_table, read_table, run
 from PIL import Image
 
+PEER = Path(__file__).with_name("linear_probe.py")
 SWAPPED_SHARE = 0.05
 FOREIGN_PHOTOS = 200
 Split = list[dict[str, str]]
@@ -34,20 +33,12 @@ def our_row(title: str, finished: Finished) -> list[str]:
     return [title, f"{accuracy:.3f}", f"{finished.seconds:.0f}", error]
 
 
-def peer_rows(options: argparse.Namespace, folder: Path, split: Split) -> list[list[str]]:
-    torch.set_num_threads(options.threads)
-    kept = (options.peer_features or folder) / f"{options.photos.name}.npz"
-    features = linear_probe.features(options.photos, kept)
-    names = (str(Path(row["file"]).relative_to(options.photos)) for row in split)
-    tokens = np.stack([features.tokens[name] for name in names])
-    choices = {"class token": tokens[:, :, 0], "both tokens": tokens.reshape(len(split), 5, -1)}
-    rows = []
-    for title, views in choices.items():
-        start = time.perf_counter()
-        accuracy = linear_probe.cross_validate(views, split)
-        seconds = features.seconds + time.perf_counter() - start
-        rows.append([f"timm and scikit-learn, {title}", f"{accuracy:.3f}", f"{seconds:.0f}", ""])
-    return rows
+def peer_rows(options: argparse.Namespace, split: Path) -> list[list[str]]:
+    command = [sys.executable, PEER, options.photos, split, "--threads", options.threads]
+    return [
+        [f"timm and scikit-learn, {title}", f"{accuracy:.3f}", f"{seconds:.0f}", ""]
+        for title, (accuracy, seconds) in run(command, TUNED_ALLOCATOR).json().items()
+    ]
 
 
 def swap_rows(options: argparse.Namespace, folder: Path, split: Split) -> list[list[str]]:
@@ -96,7 +87,7 @@ def measure(options: argparse.Namespace, folder: Path) -> None:
         raise SystemExit(f"{folder} holds features, which would flatter the time; give a new one")
     ours = train(options, folder, "default")
     split = read_table(folder / "default" / "split.csv")
-    rows = [our_row("Lithoscope", ours), *peer_rows(options, folder, split)]
+    rows = [our_row("Lithoscope", ours), *peer_rows(options, folder / "default" / "split.csv")]
     for recipe in options.recipes:
         other = train(options, folder, recipe, "--recipe", recipe, "--folds", 5)
         assert read_table(folder / recipe / "split.csv") == split
@@ -115,7 +106,6 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--foreign", type=Path, nargs="*", default=[], help="other collections")
     parser.add_argument("--recipes", nargs="*", default=[], help="to run on the same folds")
-    parser.add_argument("--peer-features", type=Path, help="a folder that keeps them between runs")
     parser.add_argument("-o", "--output", type=Path, help="a new folder that keeps the runs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

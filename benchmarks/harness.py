@@ -4,10 +4,12 @@ import argparse
 import csv
 import json
 import os
+import signal
 import subprocess
 import tempfile
+import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +28,7 @@ TUNED_ALLOCATOR = {
     "MALLOC_TRIM_THRESHOLD_": "16000000000",
     "MALLOC_MMAP_MAX_": "0",
 }
+LEAST_TURN = 2.0
 
 
 @dataclass
@@ -41,20 +44,46 @@ class Finished:
         return [json.loads(line) for line in self.output.splitlines()]
 
 
-def run(command: Sequence[object], environment: Mapping[str, str] | None = None) -> Finished:
-    """Runs a command to its end, and shows its standard error only if it fails."""
-    words = [str(word) for word in command]
+def start(
+    command: Sequence[object], environment: Mapping[str, str] | None, **streams: Any
+) -> subprocess.Popen[str]:
+    variables = {**os.environ, **QUIET, **(environment or {})}
+    return subprocess.Popen([str(word) for word in command], env=variables, text=True, **streams)
+
+
+def run(
+    command: Sequence[object],
+    environment: Mapping[str, str] | None = None,
+    rivals: Sequence[Callable[[], None]] = (),
+) -> Finished:
+    """Runs a command to its end, and shows its standard error only if it fails.
+
+    Every few seconds it is paused, with its clock, while any rivals take a turn. A shared
+    machine's slow spells then fall on all alike.
+    """
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        variables = {**os.environ, **QUIET, **(environment or {})}
-        start = time.perf_counter()
-        child = subprocess.Popen(words, stdout=output, stderr=errors, env=variables)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
+        resumed, seconds, turn = time.perf_counter(), 0.0, LEAST_TURN
+        child = start(command, environment, stdout=output, stderr=errors)
+        while True:
+            alarm = threading.Timer(turn, os.kill, [child.pid, signal.SIGSTOP])
+            if rivals:
+                alarm.start()
+            _, status, usage = os.wait4(child.pid, os.WUNTRACED if rivals else 0)
+            paused = time.perf_counter()
+            alarm.cancel()
+            seconds += paused - resumed
+            for take_turn in rivals:
+                take_turn()
+            if not os.WIFSTOPPED(status):
+                break
+            resumed = time.perf_counter()
+            turn = max(LEAST_TURN, resumed - paused)
+            os.kill(child.pid, signal.SIGCONT)
         child.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
         if child.returncode != 0:
-            raise SystemExit(f"{' '.join(words)} failed:\n{errors.read()}")
+            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{errors.read()}")
         return Finished(output.read(), seconds, usage.ru_maxrss / 1024)
 
 

@@ -1,5 +1,10 @@
-"""The default's peer: DINOv2-small's features from timm, and scikit-learn's logistic regression."""
+"""The default's peer: DINOv2-small's features from timm, and scikit-learn's logistic regression.
 
+As a program, it prints its accuracy and its seconds on a run's folds, for each choice of tokens.
+"""
+
+import argparse
+import json
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +14,7 @@ import networks
 import numpy as np
 import timm
 import torch
-from harness import HAS_BF16
+from harness import HAS_BF16, read_table
 from PIL import Image, UnidentifiedImageError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
@@ -57,18 +62,6 @@ def compute(folder: Path) -> Features:
     return Features(tokens, time.perf_counter() - start)
 
 
-def features(folder: Path, kept: Path) -> Features:
-    """Computed once and kept in a file, with the time that this took."""
-    if not kept.exists():
-        fresh = compute(folder)
-        tokens = np.stack(list(fresh.tokens.values()))
-        np.savez(kept, files=list(fresh.tokens), tokens=tokens, seconds=fresh.seconds)
-    saved = np.load(kept)
-    return Features(
-        dict(zip(saved["files"], saved["tokens"], strict=True)), float(saved["seconds"])
-    )
-
-
 def answers(learned: Any, labels: Any, tested: Any, strengths: list[float]) -> list[Any]:
     """For each C, the tested photos' classes, from the mean of their views' probabilities."""
     _, views, channels = learned.shape
@@ -104,3 +97,26 @@ def cross_validate(views: Any, split: list[dict[str, str]]) -> float:
         right += int((found == labels[held]).sum())
     tuned_answers(views, labels, specimens, views[:1])
     return right / len(split)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path)
+    parser.add_argument("split", type=Path, help="the run's split.csv")
+    parser.add_argument("--threads", type=int, required=True)
+    options = parser.parse_args()
+    torch.set_num_threads(options.threads)
+    split, features = read_table(options.split), compute(options.photos)
+    names = (str(Path(row["file"]).relative_to(options.photos)) for row in split)
+    tokens = np.stack([features.tokens[name] for name in names])
+    choices = {"class token": tokens[:, :, 0], "both tokens": tokens.reshape(len(split), 5, -1)}
+    results = {}
+    for title, views in choices.items():
+        start = time.perf_counter()
+        accuracy = cross_validate(views, split)
+        results[title] = [accuracy, features.seconds + time.perf_counter() - start]
+    print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main()

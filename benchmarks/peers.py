@@ -1,10 +1,10 @@
-"""Times one peer in one configuration on views that are ready in memory, and prints views/s.
+"""Times one peer in one configuration, on views that are ready in memory.
 
-speed.py starts it, once per configuration, so that each has its own peak memory.
+It takes a turn to warm up, and then one for each line of its input. After each it prints the
+seconds per view of every step.
 """
 
 import argparse
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -15,6 +15,7 @@ import numpy as np
 
 CLASSES = 4
 SIZE = 224
+TURN_SECONDS = 0.5
 Step = Callable[[], object]
 
 
@@ -100,9 +101,9 @@ def open_vino(options: argparse.Namespace) -> Step:
     return step
 
 
-def time_steps(step: Step, seconds: float) -> list[float]:
+def time_steps(step: Step, seconds: float, least_steps: int = 3) -> list[float]:
     times: list[float] = []
-    while sum(times) < seconds or len(times) < 3:
+    while sum(times) < seconds or len(times) < least_steps:
         start = time.perf_counter()
         step()
         times.append(time.perf_counter() - start)
@@ -110,9 +111,9 @@ def time_steps(step: Step, seconds: float) -> list[float]:
 
 
 def main() -> None:
-    peers = {"onnxruntime": onnx_runtime, "openvino": open_vino}
+    peers = {"pytorch": pytorch_training, "onnxruntime": onnx_runtime, "openvino": open_vino}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=["export", "pytorch", *peers])
+    parser.add_argument("peer", choices=["export", *peers])
     parser.add_argument("--arch", required=True)
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--batch", type=int, default=32)
@@ -123,11 +124,15 @@ def main() -> None:
     options = parser.parse_args()
     if options.peer == "export":
         export(options)
-    elif options.peer == "pytorch":
-        # Its heap grows for several steps, and they are slower. Only the best one counts.
-        print(options.batch / min(time_steps(pytorch_training(options), 10)))
-    else:
-        print(options.batch / statistics.median(time_steps(peers[options.peer](options), 1.5)))
+        return
+    step = peers[options.peer](options)
+    # PyTorch's heap grows for several steps, and they are slower.
+    times = time_steps(step, 10 if options.peer == "pytorch" else 1)
+    while True:
+        print([seconds / options.batch for seconds in times], flush=True)
+        if not sys.stdin.readline():
+            break
+        times = time_steps(step, TURN_SECONDS, least_steps=1)
 
 
 if __name__ == "__main__":

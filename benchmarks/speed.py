@@ -1,7 +1,7 @@
 """Training and inference against the peers, each at its best, in one run.
 
 Lithoscope is timed as a whole command, from files to results. The peers are timed on the network
-alone, with their views ready in memory.
+alone, with their views ready in memory, in turns with that command.
 """
 
 import argparse
@@ -9,42 +9,46 @@ import os
 import shutil
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
-from harness import HAS_BF16, TUNED_ALLOCATOR, Finished, arguments, print_table, read_table, run
+from harness import HAS_BF16, arguments, print_table, read_table, run
 from PIL import Image
+from rival import PEERS, Rival
 
-PEERS = Path(__file__).with_name("peers.py")
 AVX2 = {"LITHOSCOPE_ISA": "avx2", "ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
 
 
-def peer(options: argparse.Namespace, words: list[object], environment: dict[str, str]) -> Finished:
-    shared = ["--arch", options.arch, "--threads", options.threads]
-    return run([sys.executable, PEERS, *words, *shared], TUNED_ALLOCATOR | environment)
+def shared(options: argparse.Namespace) -> list[object]:
+    return ["--arch", options.arch, "--threads", options.threads]
 
 
-def train(options: argparse.Namespace, words: list[object], cap: dict[str, str]) -> Finished:
-    shared = ["--arch", options.arch, "--threads", options.threads, "--split", "1:0:0"]
-    return run([options.lithoscope, "train", options.photos, *shared, *words], cap)
+def train_command(options: argparse.Namespace, *words: object) -> list[object]:
+    train = [options.lithoscope, "train", options.photos, "--split", "1:0:0"]
+    return [*train, *shared(options), *words]
 
 
 def training(options: argparse.Namespace, folder: Path, cap: dict[str, str]) -> None:
     words = ["-o", folder, "--overwrite", "--tiles", 0, "--batch", 32, "--epochs", options.epochs]
     words += ["--size", 224, "--weights", options.weights]
-    ours = train(options, words, cap)
-    speed = sum(int(epoch["views"]) for epoch in read_table(folder / "history.csv")) / ours.seconds
-    rows = [["Lithoscope", f"{speed:.1f}", f"{ours.peak_megabytes:.0f}", "", ""]]
     variants: list[list[str]] = [[], ["--bf16"]] if HAS_BF16 and not cap else [[]]
     if options.compile:
         variants += [[*flags, "--compile"] for flags in variants]
-    for flags in variants:
-        theirs = peer(options, ["pytorch", *flags], cap)
+    with ExitStack() as stack:
+        rivals = [
+            stack.enter_context(Rival(["pytorch", *flags, *shared(options)], cap))
+            for flags in variants
+        ]
+        ours = run(train_command(options, *words), cap, [it.take_turn for it in rivals])
+    speed = sum(int(epoch["views"]) for epoch in read_table(folder / "history.csv")) / ours.seconds
+    rows = [["Lithoscope", f"{speed:.1f}", f"{ours.peak_megabytes:.0f}", "", ""]]
+    for flags, theirs in zip(variants, rivals, strict=True):
         name = " ".join(["PyTorch", *(flag.strip("-") for flag in flags)])
-        figures = [f"{theirs.json():.1f}", f"{theirs.peak_megabytes:.0f}"]
-        ratios = [speed / theirs.json(), ours.peak_megabytes / theirs.peak_megabytes]
+        figures = [f"{theirs.speed:.1f}", f"{theirs.peak_megabytes:.0f}"]
+        ratios = [speed / theirs.speed, speed / theirs.top_speed]
         rows.append([name, *figures, *(f"{ratio:.2f}" for ratio in ratios)])
     title = f"Training {options.arch}" + (", AVX2 alone" if cap else "")
-    print_table([title, "views/s", "peak MB", "our speed, ×", "our memory, ×"], rows)
+    print_table([title, "views/s", "peak MB", "our speed, ×", "× its fastest step"], rows)
 
 
 def copy_photos(run_folder: Path, folder: Path, passes: int) -> tuple[Path, Path]:
@@ -61,31 +65,42 @@ def copy_photos(run_folder: Path, folder: Path, passes: int) -> tuple[Path, Path
     return originals, small
 
 
+def inference_peers() -> dict[str, list[object]]:
+    engines = {"ONNX Runtime": ["onnxruntime"], "OpenVINO": ["openvino", *["--bf16"] * HAS_BF16]}
+    peers: dict[str, list[object]] = {
+        f"{name}, batch {batch}": [*words, "--batch", batch]
+        for name, words in engines.items()
+        for batch in [32, 4, 1]
+    }
+    return peers | {"OpenVINO, streams": [*engines["OpenVINO"], "--streams"]}
+
+
 def inference(options: argparse.Namespace, folder: Path) -> None:
-    onnx = folder / "network.onnx"
-    peer(options, ["export", "--onnx", onnx], {})
-    peers = {"ONNX Runtime": ["onnxruntime"], "OpenVINO": ["openvino", *["--bf16"] * HAS_BF16]}
-    best = {}
-    for name, words in peers.items():
-        ways: list[list[object]] = [["--batch", batch] for batch in [32, 4, 1]]
-        ways += [["--streams"]] * ("openvino" in words)
-        speeds = [peer(options, [*words, "--onnx", onnx, *way], {}).json() for way in ways]
-        best[f"{name}, batch 32"], best[f"{name}, at its best"] = speeds[0], max(speeds)
-    rows = [[name, f"{speed:.0f}", *[""] * len(best)] for name, speed in best.items()]
+    network = ["--onnx", folder / "network.onnx", *shared(options)]
+    run([sys.executable, PEERS, "export", *network])
     for tiles in [0, "quarters"]:
-        train(options, ["-o", folder / f"model-{tiles}", "--tiles", tiles, "--epochs", 1], {})
+        run(
+            train_command(options, "-o", folder / f"model-{tiles}", "--tiles", tiles, "--epochs", 1)
+        )
     originals, small = copy_photos(folder / "model-0", folder, options.passes)
-    for name, tiles, photos, views in [
-        ("whole photos stored at 224²", 0, small, 1),
-        ("whole photos", 0, originals, 1),
-        ("whole photos and quarters", "quarters", originals, 5),
-    ]:
-        command = [options.lithoscope, "predict", folder / f"model-{tiles}", photos, "--json"]
-        ours = run([*command, "--threads", options.threads])
-        speed = views * len(ours.output.splitlines()) / ours.seconds
-        ratios = [f"{speed / theirs:.2f}" for theirs in best.values()]
-        rows.append([f"Lithoscope, {name}", f"{speed:.0f}", *ratios])
-    print_table([f"Inference {options.arch}", "views/s", *(f"× {name}" for name in best)], rows)
+    peers, rows = inference_peers(), []
+    with ExitStack() as stack:
+        rivals = [stack.enter_context(Rival([*words, *network], {})) for words in peers.values()]
+        for name, tiles, photos, views in [
+            ("Whole photos stored at 224²", 0, small, 1),
+            ("Whole photos", 0, originals, 1),
+            ("Whole photos and quarters", "quarters", originals, 5),
+        ]:
+            for rival in rivals:
+                rival.seconds_per_view.clear()
+            command = [options.lithoscope, "predict", folder / f"model-{tiles}", photos, "--json"]
+            ours = run(
+                [*command, "--threads", options.threads], {}, [it.take_turn for it in rivals]
+            )
+            speeds = [views * len(ours.json_lines()) / ours.seconds, *(it.speed for it in rivals)]
+            ratio = speeds[0] / max(speeds[1:])
+            rows.append([name, *(f"{speed:.1f}" for speed in speeds), f"{ratio:.2f}"])
+    print_table([f"{options.arch}, views/s", "Lithoscope", *peers, "× the best"], rows)
 
 
 def main() -> None:
