@@ -26,7 +26,7 @@ class Rival:
         self._wait_for_turn_to_end()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *exception: object) -> None:
         os.kill(self.child.pid, signal.SIGKILL)
         _, status, usage = os.wait4(self.child.pid, 0)
         self.child.returncode = os.waitstatus_to_exitcode(status)
