@@ -95,7 +95,11 @@ fn a_score_says_how_many_photos_were_corrected() {
     desk.write("photos/corrections.csv", format!("file,label\n{rows}"));
     let said = desk.run(&train).stdout;
     assert_eq!(desk.json("run/metrics.json")["corrected"], 2);
-    for text in [said, desk.text("run/report.html")] {
+    desk.run(&format!(
+        "study photos -o study --arch shufflenet-v2 --split 2:1:1 {BRIEFLY}"
+    ));
+    let [run, study] = ["run", "study"].map(|it| desk.text(&format!("{it}/report.html")));
+    for text in [said, run, study] {
         assert_contains(&text, &format!("{CAUTION} 2 photos"));
     }
 }

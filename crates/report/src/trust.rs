@@ -69,14 +69,18 @@ pub(crate) fn cuts(reliability: &Reliability) -> Vec<&Coverage> {
 /// What puts a test of so many photos in doubt, whatever its score.
 pub fn cautions(tested: usize, unfamiliar: Option<&Accuracy>, corrected: usize) -> Vec<String> {
     let unfamiliar = unfamiliar.and_then(|flagged| unfamiliar_caution(flagged.count, tested));
-    let corrected = (corrected > 0).then(|| {
+    let corrected = corrections_caution(corrected);
+    unfamiliar.into_iter().chain(corrected).collect()
+}
+
+pub(crate) fn corrections_caution(corrected: usize) -> Option<String> {
+    (corrected > 0).then(|| {
         format!(
             "Corrections relabel or leave out {}, and so change the test too. If they follow a \
              model's suggestions unchecked, this score flatters it.",
             counted(corrected, "photo")
         )
-    });
-    unfamiliar.into_iter().chain(corrected).collect()
+    })
 }
 
 fn unfamiliar_caution(unfamiliar: usize, tested: usize) -> Option<String> {

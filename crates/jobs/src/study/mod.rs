@@ -141,6 +141,7 @@ pub fn study(settings: &StudySettings, observer: Observer) -> Result<StudyResult
     let written = Study {
         subject: &reading::title(&shared.photos),
         grouped: collection.grouped,
+        corrected: collection.corrected,
         classes: &collection.classes,
         families: &collection.families,
         basis: &design.basis(&collection),

@@ -23,6 +23,8 @@ pub struct Study<'a> {
     pub subject: &'a str,
     /// False where each photo was taken as its own specimen.
     pub grouped: bool,
+    /// The photos that corrections relabel or leave out.
+    pub corrected: usize,
     pub classes: &'a [String],
     /// One per class; empty for a class that has none.
     pub families: &'a [String],

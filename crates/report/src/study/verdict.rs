@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use lithoscope_core::comparison::{Difference, Setup};
 
 use super::Study;
+use crate::trust::corrections_caution;
 use crate::verdict::{UNGROUPED, Verdict};
 use crate::words::{counted, percent, some_of};
 
@@ -89,6 +90,9 @@ fn cautions(study: &Study, first: &Setup) -> Vec<String> {
     let mut cautions = Vec::new();
     if !study.grouped {
         cautions.push(UNGROUPED.to_owned());
+    }
+    if first.summary.accuracy.is_some() {
+        cautions.extend(corrections_caution(study.corrected));
     }
     let failed = study.attempts.iter().filter(|each| each.run.is_err());
     if let count @ 1.. = failed.count() {
